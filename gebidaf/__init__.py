@@ -1,0 +1,1 @@
+"""Extractive question answering on TensorFlow 2 and Keras 3."""

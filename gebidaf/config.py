@@ -1,0 +1,249 @@
+"""Every setting, its default, and each model's preset. The command's flags are made from these."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gebidaf.errors import InputError
+
+BUNDLED = "bundled"
+BUNDLED_DIR = Path(__file__).parent / "bundled"
+SAMPLE_DIR = Path(__file__).parent / "sample"
+
+MAX_DOCUMENT_CHARS = 10_000_000
+MAX_COLLECTION_CHARS = 200_000_000
+MAX_QUESTION_CHARS = 10_000
+MAX_TOP_K = 1_000
+MAX_REQUEST_BYTES = 32 * 2**20
+
+_FIRST_PAPER: dict[str, Any] = {}  # the fields' own defaults
+_SECOND_PAPER: dict[str, Any] = {
+    "embedding_size": 300,
+    "rnn": "lstm",
+    "word_len": 16,
+    "question_len": 50,
+    "beam_search_size": 0,
+    "optimizer": "adadelta",
+    "batch_size": 64,
+    "num_epochs": 30,
+    "average_decay": 0.999,
+    "squad_version": "2.0",
+    "glove_corpus": "840B",
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "baseline": _FIRST_PAPER | {"hidden_size": 200, "char_cnn": False, "beam_search_size": 1},
+    "gebidaf": _FIRST_PAPER,
+    "bidaf": _SECOND_PAPER | {"char_cnn": False, "learning_rate": 0.5, "dropout": 0.2},
+    "charbidaf": _SECOND_PAPER | {"learning_rate": 0.9, "dropout": 0.3},
+    "charbidaf_attention": _SECOND_PAPER | {"learning_rate": 0.99, "dropout": 0.1},
+    "gebidaf_plus": {
+        "hidden_size": 64,
+        "embedding_size": 256,
+        "char_cnn": False,
+        "context_len": 256,
+        "question_len": 32,
+        "beam_search_size": 0,
+        "max_ans_len": 20,
+        "word_pieces": BUNDLED,
+        "optimizer": "muon",
+        "learning_rate": 0.004,
+        "batch_size": 64,
+        "dropout": 0.1,
+        "num_epochs": 3,
+        "warmup_steps": 100,
+        "decay_fraction": 0.6,
+        "crop_fraction": 0.8,
+        "average_decay": 0.995,
+        "eval_every": 2000,
+    },
+}
+FINE_TUNING: dict[str, Any] = {
+    "optimizer": "muon",
+    "learning_rate": 0.001,
+    "batch_size": 16,
+    "num_epochs": 4,
+    "warmup_steps": 10,
+    "decay_fraction": 0.8,
+    "crop_fraction": 0.0,
+    "average_decay": 0.0,
+    "eval_every": 200,
+    "print_every": 10,
+}
+
+
+def setting(
+    default: Any,
+    help: str,
+    low: float = 0,
+    high: float = math.inf,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    """A dataclass field with what its flag needs: a help text and the legal values."""
+    metadata = {"help": help, "low": low, "high": high, "choices": choices}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value, rule = getattr(self, field.name), field.metadata
+            kind: Any = int | float if field.type is float else field.type
+            if not isinstance(value, kind):
+                raise InputError(f"{field.name} cannot be {value!r}")
+            if rule["choices"] and value not in rule["choices"]:
+                choices = ", ".join(rule["choices"])
+                raise InputError(f"{field.name} must be one of {choices}, not {value!r}")
+            if isinstance(value, int | float) and not rule["low"] <= value <= rule["high"]:
+                upper = "up" if rule["high"] == math.inf else f"to {rule['high']}"
+                raise InputError(f"{field.name} must be from {rule['low']} {upper}, not {value}")
+
+
+@dataclass(frozen=True)
+class Architecture(Settings):
+    """What a saved model's weights depend on."""
+
+    model_name: str = setting("gebidaf", "The model.", choices=tuple(PRESETS))
+    hidden_size: int = setting(100, "Width of each direction of a recurrent layer.", 2, 4096)
+    embedding_size: int = setting(100, "Width of the word vectors; a GloVe file sets it.", 1)
+    rnn: str = setting("gru", "The recurrent cell.", choices=("gru", "lstm"))
+    char_cnn: bool = setting(True, "Embed words by their characters too.")
+    word_len: int = setting(18, "Characters per word that the character CNN reads.", 5, 64)
+    batch_norm: bool = setting(True, "gebidaf: condense BiDAF's output, with batch norm.")
+    co_attention: bool = setting(True, "gebidaf: the co-attention branch.")
+    self_attention: bool = setting(True, "gebidaf: the self-attention branch.")
+    gate: bool = setting(True, "gebidaf: the gated recurrent layer.")
+
+
+@dataclass(frozen=True)
+class Reading(Settings):
+    """Windows, decoding and batching. Saved with a model, and free to change afterwards."""
+
+    context_len: int = setting(400, "Tokens per window; longer texts get more windows.", 8, 4096)
+    question_len: int = setting(27, "Tokens per question; longer ones lose their middle.", 2, 512)
+    beam_search_size: int = setting(5, "Beam; 0 is exact, 1 is two free argmaxes.", 0, 1000)
+    max_ans_len: int = setting(15, "Most tokens from an answer's first to its last.", 0, 1024)
+    batch_tokens: int = setting(4096, "Context tokens per batch in prediction.", 1)
+
+
+@dataclass(frozen=True)
+class Runtime(Settings):
+    """How this process computes. Not saved with a model."""
+
+    xla: bool = setting(True, "Compile with XLA.")
+    mixed_precision: bool = setting(False, "Train in bfloat16, with float32 weights.")
+    strategy: str = setting(
+        "auto",
+        "Devices to train on; auto is multi_worker if TF_CONFIG is set, else single.",
+        choices=("auto", "single", "mirrored", "multi_worker"),
+    )
+    cpu_replicas: int = setting(1, "Logical CPU devices for the mirrored strategy.", 1, 256)
+    part_tokens: int = setting(8192, "On a CPU, larger batches are computed in parts.", 1)
+
+
+@dataclass(frozen=True)
+class Sources(Settings):
+    """Where examples, word vectors and first weights come from."""
+
+    data_dir: str = setting("data", "Folder of SQuAD and GloVe; absent files are downloaded.")
+    train_path: str = setting("", "Training file, in place of SQuAD.")
+    dev_path: str = setting("", "Dev file; without one, passages of train_path are held out.")
+    squad_version: str = setting("1.1", "The SQuAD to download.", choices=("1.1", "2.0"))
+    glove_path: str = setting("", "GloVe text file, also .gz or .zip.")
+    glove_corpus: str = setting("6B", "The GloVe to download.", choices=("6B", "840B"))
+    word_pieces: str = setting(
+        "", "Take word vectors from this Hugging Face model's or folder's table, or 'bundled'."
+    )
+    init_from: str = setting("", "Fine-tune this saved model, or 'bundled'.")
+
+
+@dataclass(frozen=True)
+class Recipe(Settings):
+    """How a model is trained."""
+
+    seed: int = setting(0, "Seeds the weights, the data order and dropout.", 0, 2**31 - 1)
+    optimizer: str = setting("adam", "The optimizer.", choices=("adam", "adadelta", "muon"))
+    learning_rate: float = setting(0.001, "Peak learning rate.")
+    weight_decay: float = setting(0.0, "Decoupled weight decay on matrices.")
+    max_gradient_norm: float = setting(5.0, "Clip the gradient to this norm.", 1e-9)
+    dropout: float = setting(0.15, "Share of units dropped.", 0, 0.95)
+    word_dropout: float = setting(0.0, "Share of the frozen vectors' entries dropped.", 0, 0.95)
+    batch_size: int = setting(100, "Examples per step, over all devices.", 1, 65536)
+    num_epochs: int = setting(0, "Passes over the data; 0 is no limit.")
+    max_steps: int = setting(0, "Steps to train for; 0 is no limit.")
+    minutes: float = setting(0.0, "Time budget that the schedule fits itself to; 0 is none.")
+    warmup_steps: int = setting(0, "Steps over which the learning rate rises.")
+    decay_fraction: float = setting(0.0, "Last share of the steps, with linear decay.", 0, 1)
+    average_decay: float = setting(0.0, "Decay of the weight average; 0 is none.", 0, 1)
+    crop_fraction: float = setting(0.0, "First share of the steps, on short crops.", 0, 1)
+    crop_len: int = setting(64, "Tokens per crop.", 8, 4096)
+    negatives: float = setting(0.0, "Windows that hold no answer, per question.", 0, 16)
+    bucketing: bool = setting(True, "Batch by length; off pads to context_len and question_len.")
+
+
+@dataclass(frozen=True)
+class Monitoring(Settings):
+    """Logs, evaluations and saves, none of which changes the weights."""
+
+    print_every: int = setting(20, "Steps between log rows.", 1)
+    save_every: int = setting(500, "Steps between checkpoints.", 1)
+    eval_every: int = setting(500, "Steps between evaluations.", 1)
+    keep: int = setting(1, "Checkpoints to keep; 0 keeps all.")
+    dev_limit: int = setting(0, "Evaluate on this many evenly spaced dev questions; 0 is all.")
+    tune_threshold: bool = setting(False, "Tune the no-answer threshold for F1 on dev.")
+
+
+@dataclass(frozen=True)
+class Config:
+    architecture: Architecture
+    reading: Reading
+    runtime: Runtime
+    sources: Sources
+    recipe: Recipe
+    monitoring: Monitoring
+
+    def flat(self) -> dict[str, Any]:
+        groups = dataclasses.asdict(self).values()
+        return {name: value for group in groups for name, value in group.items()}
+
+
+LENGTHS = ("num_epochs", "max_steps", "minutes")
+GROUPS = (Architecture, Reading, Runtime, Sources, Recipe, Monitoring)
+Group = TypeVar("Group", bound=Settings)
+
+
+def names_of(*groups: type[Settings]) -> set[str]:
+    return {field.name for group in groups for field in dataclasses.fields(group)}
+
+
+def pick(group: type[Group], values: Mapping[str, Any]) -> Group:
+    """One group of settings, from those of `values` that belong to it."""
+    return group(**{name: values[name] for name in names_of(group) & values.keys()})
+
+
+def check_names(values: Mapping[str, Any]) -> None:
+    if unknown := values.keys() - names_of(*GROUPS):
+        raise InputError(f"unknown setting: {', '.join(sorted(unknown))}")
+
+
+def check_architecture(saved: Architecture, given: Mapping[str, Any], owner: Path) -> None:
+    for name, value in dataclasses.asdict(saved).items():
+        if given.get(name, value) != value:
+            raise InputError(f"{owner} has {name}={value}, which contradicts {given[name]}")
+
+
+def configure(given: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> Config:
+    """The model's preset, under what a parent model or run hands down, under what was given."""
+    check_names(given)
+    values = dict(inherited or {})
+    if given.keys() & LENGTHS:
+        values |= dict.fromkeys(LENGTHS, 0)  # a stated length replaces the preset's
+    values |= given
+    if values.get("glove_path") and not given.get("word_pieces"):
+        values["word_pieces"] = ""
+    values = PRESETS[pick(Architecture, values).model_name] | values
+    groups: list[Any] = [pick(group, values) for group in GROUPS]
+    return Config(*groups)

@@ -1,0 +1,62 @@
+"""What every data format is read into."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gebidaf.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: str
+    question: str
+    context: str
+    answers: tuple[str, ...] | None = None
+    """The gold texts: empty if the question is unanswerable, None if it has no label."""
+    starts: tuple[int | None, ...] = ()
+    """Each gold text's offset in the context, or None if it is not there."""
+    title: str = ""
+    place: str = ""
+    """Where the example stands in its file, for messages."""
+
+    @property
+    def unanswerable(self) -> bool:
+        return self.answers == ()
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """The start and end offset of the answer that training points at."""
+        for text, start_char in zip(self.answers or (), self.starts, strict=False):
+            if start_char is not None:
+                return start_char, start_char + len(text)
+        return None
+
+
+@dataclass
+class Dataset:
+    path: Path
+    version: str = ""
+    examples: list[Example] = field(default_factory=list)
+    repairs: list[tuple[Example, str]] = field(default_factory=list)
+    skips: list[tuple[Example, str]] = field(default_factory=list)
+    """Examples that training leaves out, with the reason. They still get predictions."""
+
+    @property
+    def trainable(self) -> list[Example]:
+        skipped = {id(example) for example, _ in self.skips}
+        return [example for example in self.examples if id(example) not in skipped]
+
+    @property
+    def allows_no_answer(self) -> bool:
+        by_version = self.version.lower().removeprefix("v") in ("2", "2.0")
+        return by_version or any(example.unanswerable for example in self.examples)
+
+    def check_unique_ids(self) -> None:
+        seen: dict[str, Example] = {}
+        for example in self.examples:
+            first = seen.setdefault(example.id, example)
+            if first is not example:
+                raise InputError(
+                    f"{self.path}: the id {example.id!r} stands twice, "
+                    f"at {first.place} and at {example.place}"
+                )

@@ -1,0 +1,73 @@
+"""The tokenizer. Saved models depend on it, so a change to it needs a new format version."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+PAD, NULL = 0, 1
+
+_IDEOGRAPH = "\u3040-\u30ff\u3400-\u9fff"
+_INVISIBLE = "\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff"
+_LETTER = f"[^\\W_{_IDEOGRAPH}]"
+_TOKEN = re.compile(
+    "("
+    r"\d{1,20}(?:[.,]\d{1,20}){1,8}"  # 1,234.5
+    f"|{_LETTER}{{1,64}}(?:[\u0300-\u036f\xad]{{1,4}}{_LETTER}{{0,64}}){{0,16}}"  # with accents
+    r"|['\u2019][sS]\b"
+    f"|[^\\s{_INVISIBLE}]"
+    ")"
+)
+
+
+def split_words(text: str) -> list[str]:
+    return _TOKEN.findall(text)
+
+
+def has_words(text: str) -> bool:
+    return _TOKEN.search(text) is not None
+
+
+def tokenize(text: str) -> tuple[list[str], np.ndarray]:
+    """The words of `text`, and a (words, 2) array of their start and end offsets."""
+    parts = _TOKEN.split(text)  # gap, word, gap, ..., word, gap
+    offsets = np.fromiter(map(len, parts), np.int32, len(parts)).cumsum(dtype=np.int32)
+    return parts[1::2], offsets[:-1].reshape(-1, 2)
+
+
+class Lexicon(dict[str, int]):
+    """Numbers the distinct words in the order in which they are first looked up."""
+
+    def __init__(self) -> None:
+        super().__init__({"": PAD, "\0": NULL})
+
+    def __missing__(self, word: str) -> int:
+        self[word] = number = len(self)
+        return number
+
+
+class Texts:
+    """Many texts, tokenized into one flat array. A token's index there is its name everywhere."""
+
+    def __init__(self, texts: Iterable[str], lexicon: Lexicon) -> None:
+        # A closing pad token keeps every look-up legal, also where all texts are empty.
+        words, offsets = [], []
+        for text in texts:
+            text_words, text_offsets = tokenize(text)
+            words.append(np.fromiter(map(lexicon.__getitem__, text_words), np.int32))
+            offsets.append(text_offsets)
+        self.lengths = np.array([len(row) for row in words], np.int64)
+        self.firsts = self.lengths.cumsum() - self.lengths
+        self.words = np.concatenate([*words, np.array([PAD], np.int32)])
+        self.offsets = np.concatenate([*offsets, np.zeros((1, 2), np.int32)])
+
+    def tokens_of(self, text: int) -> slice:
+        return slice(self.firsts[text], self.firsts[text] + self.lengths[text])
+
+    def cover(self, text: int, start_char: int, end_char: int) -> tuple[int, int]:
+        """The first and last token of the smallest span that covers the characters."""
+        tokens = self.tokens_of(text)
+        offsets = self.offsets[tokens]
+        start_token = tokens.start + offsets[:, 1].searchsorted(start_char, "right")
+        end_token = tokens.start + offsets[:, 0].searchsorted(end_char) - 1
+        return int(start_token), int(end_token)

@@ -1,0 +1,116 @@
+"""Cutting passages into windows: overlapping ones to predict from, and drawn ones to train on."""
+
+import numpy as np
+
+from gebidaf.data.batches import WINDOW, Batcher
+from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
+
+_LEAST_OVERLAP = 64
+_CROP_MARGIN = 12
+_NEGATIVE_CANDIDATES = 4
+_OTHER_ARTICLE_SHARE = 0.25
+_OWN_PASSAGE_SHARE = 0.3
+
+LABELLED_WINDOW = np.dtype([*WINDOW.descr, ("labels", np.int64, 2)])
+"""With the answer's first and last token, counted from the window's start, or NO_TOKEN."""
+
+
+def window_starts(length: int, capacity: int, longest_answer: int) -> list[int]:
+    """Evenly spaced windows that cover `length` tokens; an answer lies whole in at least one."""
+    if length <= capacity:
+        return [0] if length else []
+    overlap = min(max(min(_LEAST_OVERLAP, capacity // 2), longest_answer), capacity * 3 // 4)
+    gaps = -(-(length - capacity) // (capacity - overlap))
+    return [(length - capacity) * index // gaps for index in range(gaps + 1)]
+
+
+class WindowSampler:
+    """Draws an epoch's windows. Each question gets one that holds its answer, wherever that is."""
+
+    def __init__(self, corpus: LabelledCorpus, batcher: Batcher) -> None:
+        self.corpus = corpus
+        self.batcher = batcher
+        titles = np.empty(len(corpus.passage_texts), object)
+        titles[corpus.passage] = [example.title for example in corpus.examples]
+        self._article = np.unique(titles, return_inverse=True)[1]
+        self._by_article = np.argsort(self._article, kind="stable")
+        self._article_sizes = np.bincount(self._article)
+
+    def draw(self, capacity: int, negatives: float, rng: np.random.Generator) -> np.ndarray:
+        """`negatives` more windows for each question hold no answer."""
+        corpus = self.corpus
+        questions = np.arange(len(corpus))
+        windows = self._anywhere(questions, corpus.passage, capacity, rng)
+        start, end = corpus.labels.T
+        answered = start != NO_TOKEN
+
+        # Keep some text on both sides of the answer, where the evidence usually is.
+        slack = np.maximum(windows["length"] - (end - start + 1), 0)
+        margin = np.minimum(_CROP_MARGIN, slack // 3)
+        lowest = corpus.passages.firsts[corpus.passage]
+        highest = lowest + corpus.passages.lengths[corpus.passage] - windows["length"]
+        first = np.clip(start - rng.integers(margin, slack - margin + 1), lowest, highest)
+        windows["first_token"][answered] = first[answered]
+        labels = np.minimum(corpus.labels - first[:, None], windows["length"][:, None] - 1)
+        windows["labels"][answered] = labels[answered]
+        if not self.batcher.null_token:
+            return windows
+
+        # A passage that prediction would cut up shows the model one of its other windows too.
+        long = questions[answered & (highest - lowest > capacity) & (capacity > 2 * _LEAST_OVERLAP)]
+        extra = rng.permutation(np.resize(rng.permutation(questions), int(negatives * len(corpus))))
+        own_passage = np.append(np.ones(len(long), bool), rng.random(len(extra)) < _OWN_PASSAGE_SHARE)
+        return np.append(windows, self._negatives(np.append(long, extra), own_passage, capacity, rng))
+
+    def _anywhere(
+        self, questions: np.ndarray, passages: np.ndarray, capacity: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        lengths = self.corpus.passages.lengths[passages]
+        windows = np.zeros(len(questions), LABELLED_WINDOW)
+        windows["question"] = questions
+        windows["length"] = np.minimum(lengths, capacity)
+        shift = rng.integers(lengths - windows["length"] + 1)
+        windows["first_token"] = self.corpus.passages.firsts[passages] + shift
+        windows["labels"] = NO_TOKEN
+        return windows
+
+    def _negatives(
+        self, questions: np.ndarray, own_passage: np.ndarray, capacity: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """For each question, the most tempting of a few windows that do not hold its answer."""
+        corpus = self.corpus
+        home = corpus.passage[questions]
+        article = self._article[home]
+        article_first = (self._article_sizes.cumsum() - self._article_sizes)[article]
+        own_passage = own_passage & (corpus.passages.lengths[home] > 1.5 * capacity)
+        other_article = rng.random(len(questions)) < _OTHER_ARTICLE_SHARE
+        candidates = []
+        for _ in range(_NEGATIVE_CANDIDATES):
+            sibling = self._by_article[article_first + rng.integers(self._article_sizes[article])]
+            stranger = rng.integers(len(self._article), size=len(questions))
+            passages = np.where(own_passage, home, np.where(other_article, stranger, sibling))
+            windows = self._anywhere(questions, passages, capacity, rng)
+            candidates.append((windows, self._temptation(windows, passages)))
+        windows, temptation = (np.stack(column) for column in zip(*candidates, strict=True))
+        best = windows[temptation.argmax(0), np.arange(len(questions))]
+        return best[temptation.max(0) >= 0]
+
+    def _temptation(self, windows: np.ndarray, passages: np.ndarray) -> np.ndarray:
+        """The rarity of the question words in each window, or -1 if it may hold the answer."""
+        corpus, words = self.corpus, self.batcher.words
+        stems, rarity = words["stem"], words["rarity"]
+        scores = np.full(len(windows), -1.0)
+        columns = (windows[name].tolist() for name in ("question", "first_token", "length"))
+        for index, (question, first, length) in enumerate(zip(*columns, strict=True)):
+            start, end = corpus.labels[question]
+            if first <= end and start < first + length:
+                continue
+            offsets = corpus.passages.offsets
+            text = corpus.passage_texts[passages[index]]
+            text = text[offsets[first, 0] : offsets[first + length - 1, 1]]
+            if any(answer in text for answer in corpus.examples[question].answers or ()):
+                continue
+            asked = corpus.questions.words[corpus.questions.tokens_of(question)]
+            present = stems[asked][:, None] == stems[corpus.passages.words[first : first + length]]
+            scores[index] = rarity[asked] @ present.any(1)
+        return scores

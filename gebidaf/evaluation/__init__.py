@@ -1,0 +1,1 @@
+"""The official metrics, prediction files and the error analysis."""

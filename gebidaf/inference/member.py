@@ -1,0 +1,111 @@
+"""One model reading a corpus: windows to batches to logits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from tqdm import tqdm
+
+from gebidaf.config import Reading
+from gebidaf.data.batches import WINDOW, Batch, Batcher, Shape
+from gebidaf.data.corpus import Corpus
+from gebidaf.data.windows import window_starts
+from gebidaf.inference.decoding import Evidence, WindowLogits
+from gebidaf.inference.saved import SavedModel
+
+_CONTEXT_SIZES = (64, 96, 128, 160, 192, 256, 320, 400)
+_SHORT_QUESTION = 16
+_PLACED_WINDOW = np.dtype([*WINDOW.descr, ("position", np.int64)])
+
+
+class Engine(Protocol):
+    """Whatever runs the network."""
+
+    def compiles(self, shape: Shape, windows: int) -> bool:
+        """Whether these windows should be padded to exactly this shape, and run compiled."""
+
+    def run(self, batch: Batch, compiled: bool) -> Batch: ...
+
+
+@dataclass
+class Member:
+    model: SavedModel
+    reading: Reading
+    engine: Engine
+
+    def batcher(self, corpus: Corpus) -> Batcher:
+        model = self.model
+        return Batcher(
+            corpus, model.vocabulary, model.architecture, self.reading.question_len, model.null_token
+        )
+
+    def read(self, corpus: Corpus, progress: bool = False) -> list[Evidence]:
+        null = self.model.null_token
+        batcher = self.batcher(corpus)
+        windows = self._windows(corpus)
+        logits: list[np.ndarray] = [np.empty(0)] * len(windows)
+        batches = self._batches(batcher, windows)
+        for chosen, shape, compiled in (
+            tqdm(list(batches), "reading", unit=" batches", delay=2, leave=False) if progress else batches
+        ):
+            outputs = self.engine.run(batcher.batch(windows[chosen], shape), compiled)
+            both = np.stack([outputs["start_logits"], outputs["end_logits"]], 1)
+            both = both[:, :, 1:] - both[:, :, :1] if null else both
+            for row, index in enumerate(chosen.tolist()):
+                logits[index] = both[row, :, : windows["length"][index]]
+        evidence = [Evidence([], null) for _ in range(len(corpus))]
+        for (question, _, _, position), window_logits in zip(windows.tolist(), logits, strict=True):
+            evidence[question].windows.append(WindowLogits(position, window_logits))
+        return evidence
+
+    def attention(self, batcher: Batcher, window: np.ndarray) -> np.ndarray:
+        """(window tokens, question tokens): where each token of one window looks."""
+        null, length = self.model.null_token, int(window["length"][0])
+        asked = int(batcher.question_lengths(window["question"])[0])
+        [(_, shape, compiled)] = self._batches(batcher, window)
+        outputs = self.engine.run(batcher.batch(window, shape), compiled)
+        return outputs["attention"][0, null : null + length, :asked]
+
+    def _windows(self, corpus: Corpus) -> np.ndarray:
+        capacity = self.reading.context_len - self.model.null_token
+        firsts, lengths = corpus.passages.firsts.tolist(), corpus.passages.lengths.tolist()
+        windows = []
+        for question, passages in enumerate(corpus.passages_of):
+            position = 0
+            for passage in passages:
+                length = lengths[passage]
+                for start in window_starts(length, capacity, self.reading.max_ans_len):
+                    size = min(length, capacity)
+                    windows.append((question, firsts[passage] + start, size, position + start))
+                position += length
+        return np.array(windows, _PLACED_WINDOW)
+
+    def _batches(
+        self, batcher: Batcher, windows: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, Shape, bool]]:
+        """Indices into `windows`, their padded shape, and whether that shape is compiled."""
+        reading = self.reading
+        lengths = windows["length"] + self.model.null_token
+        asked = batcher.question_lengths(windows["question"])
+        sizes = np.array([*(s for s in _CONTEXT_SIZES if s < reading.context_len), reading.context_len])
+        context_sizes = sizes[sizes.searchsorted(lengths)]
+        is_short = asked <= _SHORT_QUESTION
+        question_sizes = np.where(is_short, min(_SHORT_QUESTION, reading.question_len), reading.question_len)
+        loose = []
+        for bucket in sorted(set(zip(context_sizes.tolist(), question_sizes.tolist(), strict=True))):
+            chosen = np.flatnonzero((context_sizes == bucket[0]) & (question_sizes == bucket[1]))
+            rows = max(reading.batch_tokens // bucket[0], 1)
+            shape = Shape(rows if len(chosen) > rows // 2 else 1, *bucket)
+            if self.engine.compiles(shape, len(chosen)):
+                for first in range(0, len(chosen), shape.rows):
+                    yield chosen[first : first + shape.rows], shape, True
+            else:
+                loose += chosen.tolist()
+
+        # The rest are padded only as far as their batch needs, longest first.
+        rest = np.array(loose, np.int64)[np.argsort(-lengths[loose], kind="stable")]
+        while len(rest):
+            longest = max(int(lengths[rest[0]]), 2)
+            chosen, rest = np.split(rest, [max(reading.batch_tokens // longest, 1)])
+            yield chosen, Shape(len(chosen), longest, max(int(asked[chosen].max()), 2)), False

@@ -1,0 +1,52 @@
+"""gebidaf_plus's residual attention. What can be projected on the short side, the question, is."""
+
+from typing import Any
+
+from keras import ops
+
+from gebidaf.backend import Tensor
+from gebidaf.layers.attention import attend
+from gebidaf.layers.base import Block, dense, dot_products, join, layer_norm
+from gebidaf.layers.dropout import Dropout
+
+
+class QuestionAlignment(Block):
+    """Attends from context to question, and adds what it finds and how that compares."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.norm = layer_norm("norm")
+        self.key = dense(width, "key")
+        self.match = self.add_weight((width,), "ones", name="match")
+        self.scale = dense(width, "scale")
+        self.shift = dense(width, "shift")
+        self.fuse = dense(width, "fuse", "relu")
+
+    def call(
+        self, context: Tensor, question: Tensor, in_question: Tensor, summary: Tensor, drop: Dropout
+    ) -> tuple[Tensor, Tensor]:
+        normed = drop(self.norm(context))
+        keys = (question * self.match + self.key(question)) * (0.5 * context.shape[-1] ** -0.5)
+        attended, weights = attend(dot_products(normed, keys), question, in_question)
+        compared = join(normed * attended, normed * (1 + self.scale(summary)))
+        shifted = ops.matmul(weights, self.shift(join(question, question * summary)))
+        return context + self.fuse(compared) + shifted, weights
+
+
+class SelfAlignment(Block):
+    """Attends from each context token to the others, and adds what it finds."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.norm = layer_norm("norm")
+        self.query = dense(width, "query")
+        self.fuse = dense(width, "fuse", "relu")
+
+    def call(self, context: Tensor, real: Tensor, drop: Dropout) -> Tensor:
+        normed = drop(self.norm(context))
+        similarity = dot_products(self.query(normed) * context.shape[-1] ** -0.5, normed)
+        positions = ops.arange(ops.shape(context)[1])
+        # Less than padding's penalty, so that a lone token attends to itself and not to padding.
+        own = ops.cast(positions[:, None] == positions[None, :], similarity.dtype) * 1e4
+        attended, _ = attend(similarity - own, normed, real)
+        return context + self.fuse(join(attended, normed * attended))

@@ -1,0 +1,118 @@
+"""Attention between a context (batch, n, width) and a question (batch, m, width), or itself."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from gebidaf.backend import Tensor
+from gebidaf.layers.base import Block, dense, dot_products, mask_logits, masked_softmax
+
+
+def attend(similarity: Tensor, values: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's weighted mean of the real values, and the weights."""
+    weights = masked_softmax(similarity, real[:, None, :])
+    return ops.matmul(weights, values), weights
+
+
+def second_level(weights: Tensor, similarity: Tensor, context: Tensor, real: Tensor) -> Tensor:
+    """softmax_q(S) softmax_c(S)^T c, multiplied from the right, which is the cheap way round."""
+    summaries, _ = attend(ops.swapaxes(similarity, 1, 2), context, real)  # (batch, m, width)
+    return ops.matmul(weights, summaries)
+
+
+class TrilinearSimilarity(keras.layers.Layer):
+    """S_ij = w . [c_i; q_j; c_i * q_j], without building that concatenation."""
+
+    def build(self, context_shape: tuple[int, ...]) -> None:
+        self.context_weight, self.question_weight, self.product_weight = (
+            self.add_weight((context_shape[-1],), name=name)
+            for name in ("context_weight", "question_weight", "product_weight")
+        )
+
+    def call(self, context: Tensor, question: Tensor) -> Tensor:
+        keys = question * self.product_weight + self.context_weight
+        question_term = ops.sum(question * self.question_weight, -1)
+        return dot_products(context, keys) + question_term[:, None, :]
+
+
+class BidirectionalAttention(Block):
+    """BiDAF's [c; a; c * a; c * b], and the context-to-question weights.
+
+    b is one summary of the context by its best matches (`by_max`, the first paper), or
+    second-level attention for each token (the second paper).
+    """
+
+    def __init__(self, by_max: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.by_max = by_max
+        self.similarity = TrilinearSimilarity(name="similarity")
+
+    def call(
+        self, context: Tensor, question: Tensor, in_context: Tensor, in_question: Tensor
+    ) -> tuple[list[Tensor], Tensor]:
+        similarity = self.similarity(context, question)
+        attended, weights = attend(similarity, question, in_question)
+        if self.by_max:
+            best = ops.max(mask_logits(similarity, in_question[:, None, :]), 2)
+            summary, _ = attend(best[:, None, :], context, in_context)  # (batch, 1, width)
+        else:
+            summary = second_level(weights, similarity, context, in_context)
+        return [context, attended, context * attended, context * summary], weights
+
+
+class CoAttention(Block):
+    """The Dynamic Coattention Network's second-level attention, without sentinels."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.projection = dense(width, "projection", "tanh")
+
+    def call(
+        self, context: Tensor, question: Tensor, in_context: Tensor, in_question: Tensor
+    ) -> Tensor:
+        affinity = dot_products(context, self.projection(question))
+        weights = masked_softmax(affinity, in_question[:, None, :])
+        return second_level(weights, affinity, context, in_context)
+
+
+class MultiplicativeSelfAttention(Block):
+    """softmax(a W a^T / sqrt(width)) a."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.bilinear = dense(width, "bilinear", bias=False)
+
+    def call(self, inputs: Tensor, real: Tensor) -> Tensor:
+        similarity = dot_products(self.bilinear(inputs), inputs) * inputs.shape[-1] ** -0.5
+        return attend(similarity, inputs, real)[0]
+
+
+class MultiHeadSelfAttention(Block):
+    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.heads = heads
+        self.projections = [dense(width, name, bias=False) for name in ("query", "key", "value")]
+        self.merge = dense(width, "merge")
+
+    def call(self, inputs: Tensor, real: Tensor) -> Tensor:
+        rows, length, width = ops.shape(inputs)
+        head_width = width // self.heads
+        queries, keys, values = (  # (batch, heads, time, head width)
+            ops.swapaxes(ops.reshape(project(inputs), (rows, length, self.heads, head_width)), 1, 2)
+            for project in self.projections
+        )
+        similarity = dot_products(queries * head_width**-0.5, keys)
+        attended = ops.matmul(masked_softmax(similarity, real[:, None, None, :]), values)
+        return self.merge(ops.reshape(ops.swapaxes(attended, 1, 2), (rows, length, width)))
+
+
+class Pooling(Block):
+    """A learned weighted mean over time: (batch, 1, width)."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.score = dense(1, "score", bias=False)
+
+    def call(self, inputs: Tensor, real: Tensor) -> Tensor:
+        return attend(ops.swapaxes(self.score(inputs), 1, 2), inputs, real)[0]

@@ -1,0 +1,42 @@
+"""What the layers share."""
+
+import keras
+from keras import ops
+
+from gebidaf.backend import Tensor
+
+MASKED_LOGIT = -1e9
+
+
+class Block(keras.layers.Layer):
+    """A layer made of other layers, which size their weights at the first call."""
+
+    def build(self, *args: object) -> None:
+        """Being defined, this keeps Keras from tracing `call` once more for every level."""
+
+
+def dense(
+    units: int, name: str, activation: str | None = None, bias: bool = True
+) -> keras.layers.Dense:
+    return keras.layers.Dense(units, activation, use_bias=bias, name=name)
+
+
+def layer_norm(name: str) -> keras.layers.LayerNormalization:
+    return keras.layers.LayerNormalization(epsilon=1e-5, name=name)
+
+
+def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:
+    return ops.where(mask, logits, ops.cast(MASKED_LOGIT, logits.dtype))
+
+
+def masked_softmax(logits: Tensor, mask: Tensor, axis: int = -1) -> Tensor:
+    return ops.softmax(mask_logits(logits, mask), axis)
+
+
+def dot_products(left: Tensor, right: Tensor) -> Tensor:
+    """(batch, n, width) and (batch, m, width) to (batch, n, m)."""
+    return ops.matmul(left, ops.swapaxes(right, -1, -2))
+
+
+def join(*tensors: Tensor) -> Tensor:
+    return ops.concatenate(tensors, -1)

@@ -1,0 +1,25 @@
+"""Dropout whose masks are drawn outside the network.
+
+Random numbers are dear inside XLA on a CPU, and masks that are a function of the seed and the
+step make a resumed run exact. An example keeps one mask for all of its time steps.
+"""
+
+from keras import ops
+
+from gebidaf.backend import Tensor
+
+
+class Dropout:
+    """Deals out the columns of one (batch, units) array of scaled masks, in the order of use."""
+
+    def __init__(self, masks: Tensor | None = None) -> None:
+        self.masks = masks
+        self.units_used = 0
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """`inputs` is (batch, time, width)."""
+        first = self.units_used
+        self.units_used += inputs.shape[-1]
+        if self.masks is None:
+            return inputs
+        return inputs * ops.cast(self.masks[:, None, first : self.units_used], inputs.dtype)

@@ -1,0 +1,56 @@
+"""QANet's encoder block, without position encoding, as the second paper uses it."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from gebidaf.backend import Tensor
+from gebidaf.layers.attention import MultiHeadSelfAttention
+from gebidaf.layers.base import Block, dense, layer_norm
+from gebidaf.layers.dropout import Dropout
+
+INNER_WIDTH = 128
+HEADS = 8
+
+
+class SeparableConvolution(keras.layers.Layer):
+    """Depthwise, then pointwise, then ReLU. Padding reads as zeros, like the text's edge."""
+
+    def __init__(self, width: int, kernel_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        initializer = keras.initializers.RandomNormal(stddev=kernel_size**-0.5)
+        self.depthwise = self.add_weight((kernel_size, width), initializer, name="depthwise")
+        self.pointwise = dense(width, "pointwise", "relu")
+
+    def build(self, inputs_shape: tuple[int, ...]) -> None:
+        self.pointwise.build(inputs_shape)
+
+    def call(self, inputs: Tensor, real: Tensor) -> Tensor:
+        kernel_size, length = self.depthwise.shape[0], ops.shape(inputs)[1]
+        edges = ((0, 0), (kernel_size // 2, kernel_size // 2), (0, 0))
+        padded = ops.pad(inputs * ops.cast(real, inputs.dtype)[:, :, None], edges)
+        # A sum of shifted copies: XLA's grouped convolution is far slower on a CPU.
+        taps = [padded[:, i : i + length] * self.depthwise[i] for i in range(kernel_size)]
+        return self.pointwise(sum(taps[1:], taps[0]))
+
+
+class EncoderBlock(Block):
+    def __init__(self, width: int, convolutions: int, kernel_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.project_in = dense(INNER_WIDTH, "project_in")
+        self.mixers = [
+            SeparableConvolution(INNER_WIDTH, kernel_size, name=f"convolution_{i}")
+            for i in range(convolutions)
+        ] + [MultiHeadSelfAttention(INNER_WIDTH, HEADS, name="attention")]
+        self.norms = [layer_norm(f"norm_{i}") for i in range(convolutions + 2)]
+        self.hidden = dense(INNER_WIDTH, "hidden", "relu")
+        self.feed_forward = dense(INNER_WIDTH, "feed_forward")
+        self.project_out = dense(width, "project_out")
+
+    def call(self, inputs: Tensor, real: Tensor, drop: Dropout) -> Tensor:
+        stream = self.project_in(inputs)
+        for norm, mix in zip(self.norms, self.mixers, strict=False):
+            stream += drop(mix(norm(stream), real))
+        stream += drop(self.feed_forward(self.hidden(self.norms[-1](stream))))
+        return self.project_out(stream)

@@ -1,0 +1,28 @@
+"""The 2018 CS224N baseline: row BL of the first paper's Table 2."""
+
+from keras import ops
+
+from gebidaf.backend import Tensor
+from gebidaf.config import Architecture
+from gebidaf.layers.attention import attend
+from gebidaf.layers.base import dense, dot_products
+from gebidaf.layers.dropout import Dropout
+from gebidaf.layers.heads import Concatenated
+from gebidaf.models.first_encoder import SharedEncoder
+from gebidaf.models.network import Network
+
+
+class Baseline(Network):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        self.encoder = SharedEncoder(architecture, name="encoder")
+        self.blend = Concatenated(architecture.hidden_size, 2, name="blend")
+        self.heads = dense(2, "heads")
+
+    def read(
+        self, batch: dict[str, Tensor], in_context: Tensor, in_question: Tensor, drop: Dropout
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        context, question = self.encoder(batch, in_context, in_question, drop=drop)
+        attended, attention = attend(dot_products(context, question), question, in_question)
+        logits = self.heads(ops.relu(self.blend([context, drop(attended)])))
+        return logits[:, :, 0], logits[:, :, 1], attention

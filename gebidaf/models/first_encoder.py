@@ -1,0 +1,27 @@
+"""The embedding layer and shared encoder of the first paper's models (section 3.1, figure 1)."""
+
+from typing import Any
+
+from gebidaf.backend import Tensor
+from gebidaf.config import Architecture
+from gebidaf.layers.base import Block, join
+from gebidaf.layers.dropout import Dropout
+from gebidaf.layers.embedding import CharacterCNN, spread
+from gebidaf.layers.recurrent import BiRNN
+
+
+class SharedEncoder(Block):
+    def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.characters = CharacterCNN(20, 100, name="char_cnn") if architecture.char_cnn else None
+        self.rnn = BiRNN(architecture.hidden_size, architecture.rnn, name="rnn")
+
+    def call(
+        self, batch: dict[str, Tensor], in_context: Tensor, in_question: Tensor, drop: Dropout
+    ) -> list[Tensor]:
+        """The encoded context and question, each 2H wide."""
+        words = batch["word_vectors"]
+        if self.characters:
+            words = join(words, self.characters(batch["word_characters"]))
+        sides = (batch["context"], in_context), (batch["question"], in_question)
+        return [drop(self.rnn(drop(spread(words, tokens)), real)) for tokens, real in sides]

@@ -1,0 +1,143 @@
+"""The one training loop."""
+
+import dataclasses
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import keras
+import numpy as np
+from tqdm import tqdm
+
+from gebidaf.config import Config
+from gebidaf.data.batches import Batcher
+from gebidaf.data.curriculum import Curriculum, Lesson
+from gebidaf.errors import InputError
+from gebidaf.inference.saved import SavedModel
+from gebidaf.models import build_network
+from gebidaf.training import schedule
+from gebidaf.training.devices import OneDevice, Parts, prefetched
+from gebidaf.training.materials import Materials
+from gebidaf.training.monitor import Monitor
+from gebidaf.training.run_folder import Progress
+from gebidaf.training.step import State, Step
+
+logger = logging.getLogger(__name__)
+
+
+class Trainer:
+    def __init__(
+        self, config: Config, materials: Materials, model: SavedModel, devices: OneDevice
+    ) -> None:
+        self.config = config
+        self.devices = devices
+        keras.utils.set_random_seed(config.recipe.seed)
+        self.network = build_network(model.architecture, config.runtime.mixed_precision)
+        self.step = Step(self.network, config.recipe, config.runtime.xla)
+        devices.prepare(self.step)
+        batcher = Batcher(
+            materials.train,
+            model.vocabulary,
+            model.architecture,
+            config.reading.question_len,
+            model.null_token,
+        )
+        self.curriculum = Curriculum(materials.train, batcher, config)
+        variables = self.network.named_variables()
+        weights = model.weights or {name: value.numpy() for name, value in variables.items()}
+        self.state = self.step.first_state(self.network.ordered(weights))
+        self.progress = Progress()
+
+    def _parts(self, lesson: Lesson, step: int) -> Parts:
+        devices = self.devices
+        each = devices.parts_per_replica(self.config.recipe.batch_size * lesson.bucket[0])
+        parts, units = each * devices.replicas, self.network.dropout_units
+        return [
+            [self.curriculum.part(lesson, step, replica * each + i, parts, units) for i in range(each)]
+            for replica in devices.local_replicas
+        ]
+
+    def plan(self, seconds_left: Callable[[], float], evaluation_tokens: int) -> None:
+        """Settles the number of steps. A budget in minutes is turned into one here, once."""
+        recipe, progress = self.config.recipe, self.progress
+        progress.total_steps = schedule.counted_steps(recipe, self.curriculum)
+        if recipe.minutes:
+            placed = self.devices.place(self.state)
+
+            def rehearse(lesson: Lesson) -> None:
+                self.devices.step(placed, self._parts(lesson, 0), self.step.rates(1, 0), False)
+
+            each = schedule.seconds_per_step(self.curriculum, rehearse)
+            evaluation = schedule.evaluation_seconds(self.curriculum, each, evaluation_tokens)
+            each += evaluation / self.config.monitoring.eval_every
+            steps = progress.step + max(int((seconds_left() - evaluation) / each), 1)
+            progress.total_steps = min(steps, progress.total_steps or steps)
+
+    def follow_chief(self) -> None:
+        """Takes over the chief's state and progress, so that only it needs the run's folder."""
+        counts = np.array([self.progress.step, self.progress.total_steps], np.int64)
+        flat = [np.asarray(tensor) for tensor in keras.tree.flatten(self.state)]
+        counts, *flat = self.devices.from_chief([counts, *flat])
+        self.progress.step, self.progress.total_steps = counts.tolist()
+        tensors = [keras.ops.convert_to_tensor(array) for array in flat]
+        self.state = keras.tree.pack_sequence_as(self.state, tensors)
+
+    def run(self, monitor: Monitor | None) -> None:
+        """Trains to the end or to a signal. Only the chief has a monitor."""
+        progress, total = self.progress, self.progress.total_steps
+        lessons = enumerate(self.curriculum.lessons(progress.step, total), progress.step + 1)
+        stream = prefetched((len(one.windows), self._parts(one, step)) for step, one in lessons)
+        placed = self.devices.place(self.state)
+        bar = tqdm(None, "training", total or None, initial=progress.step, unit=" steps",
+                   smoothing=0.02, dynamic_ncols=True, disable=not monitor)
+        with _stop_signals() as received, bar:
+            stopping, clock = 0.0, time.monotonic()
+            for examples, parts in stream:
+                step = progress.step + 1
+                rate = schedule.learning_rate(self.config.recipe, step, total)
+                placed, (loss, norm, stopping) = self.devices.step(
+                    placed, parts, self.step.rates(step, rate), bool(received)
+                )
+                if not math.isfinite(loss + norm):
+                    raise InputError(
+                        f"the loss is not finite at step {step}; the last checkpoint is kept. "
+                        "Try a lower learning_rate"
+                    )
+                self.state = self.devices.fetch(placed)
+                progress.step = step
+                progress.examples += examples
+                progress.seconds += time.monotonic() - clock
+                bar.update()
+                if monitor:
+                    monitor.after_step(self.state, loss, norm, rate)
+                if stopping:
+                    break
+                clock = time.monotonic()
+            if monitor:
+                monitor.finish(self.state, interrupted=bool(stopping))
+        if stopping:
+            raise Interrupted(received[0] if received else signal.SIGTERM)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training was stopped by the signal in `args`, and saved."""
+
+
+@contextmanager
+def _stop_signals() -> Iterator[list[int]]:
+    received: list[int] = []
+    if threading.current_thread() is not threading.main_thread():
+        yield received
+        return
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    previous = [signal.signal(n, lambda number, frame: received.append(number)) for n in numbers]
+    try:
+        yield received
+    finally:
+        for number, handler in zip(numbers, previous, strict=True):
+            signal.signal(number, handler)

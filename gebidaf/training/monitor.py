@@ -1,0 +1,130 @@
+"""The chief's duties between steps: logs, evaluations, the best model and checkpoints."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gebidaf.config import Config
+from gebidaf.evaluation.assessment import Assessment
+from gebidaf.inference.keras_engine import KerasEngine
+from gebidaf.inference.member import Member
+from gebidaf.inference.predictor import Predictor
+from gebidaf.inference.saved import SavedModel
+from gebidaf.models import build_network
+from gebidaf.training.logs import Metrics
+from gebidaf.training.materials import Materials
+from gebidaf.training.run_folder import Checkpoint, Progress, RunFolder
+from gebidaf.training.step import State, Step
+
+logger = logging.getLogger(__name__)
+
+
+class Monitor:
+    def __init__(
+        self,
+        folder: RunFolder,
+        config: Config,
+        identity: Mapping[str, Any],
+        materials: Materials,
+        model: SavedModel,
+        step: Step,
+        progress: Progress,
+    ) -> None:
+        self.folder = folder
+        self.config = config
+        self.identity = identity
+        self.materials = materials
+        self.model = model
+        self.step = step
+        self.progress = progress
+        self.metrics = Metrics(folder.path, progress.step, progress.evaluated_step)
+        # Scores come from float32, which is what a saved model is read in.
+        mixed = config.runtime.mixed_precision
+        network = build_network(model.architecture) if mixed else step.network
+        self._engine = KerasEngine(network, [], config.runtime.xla)
+        self._logged = dataclasses.replace(progress)
+
+    def after_step(self, state: State, loss: float, norm: float, learning_rate: float) -> None:
+        progress, every = self.progress, self.config.monitoring
+        progress.unlogged_loss += loss
+        progress.unlogged_steps += 1
+        if progress.step % every.print_every == 0 or progress.step == progress.total_steps:
+            self._log(norm, learning_rate)
+        if progress.step % every.eval_every == 0:
+            self.evaluate(state)
+        elif progress.step % every.save_every == 0:
+            self.save(state)
+
+    def finish(self, state: State, interrupted: bool) -> None:
+        if interrupted:
+            self.save(state)
+            logger.info("stopped and saved at step %d; the same command resumes", self.progress.step)
+            return
+        if self.progress.evaluated_step != self.progress.step:
+            self.evaluate(state)
+        logger.info("done: best dev F1 %.2f, in %s", self.progress.best_f1, self.folder.best)
+
+    def _log(self, norm: float, learning_rate: float) -> None:
+        now, before = self.progress, self._logged
+        loss = now.unlogged_loss / now.unlogged_steps
+        speed = (now.examples - before.examples) / (now.seconds - before.seconds)
+        now.unlogged_loss, now.unlogged_steps = 0.0, 0
+        self._logged = dataclasses.replace(now)
+        seconds = round(now.seconds, 3)
+        self.metrics.row({"step": now.step, "examples": now.examples, "seconds": seconds, "loss": loss})
+        scalars = {
+            "train/loss": loss,
+            "train/learning_rate": learning_rate,
+            "train/gradient_norm": norm,
+            "train/examples_per_second": speed,
+        }
+        self.metrics.scalars(now.step, scalars)
+        logger.info("step %d: loss %.4f, gradient norm %.2f, %.0f examples/s", now.step, loss, norm, speed)
+
+    def evaluate(self, state: State) -> None:
+        """Scores the averaged weights, keeps them if they are the best yet, and saves."""
+        progress, materials = self.progress, self.materials
+        self._engine.weights = state.average or state.weights
+        model = dataclasses.replace(self.model)
+        predictor = Predictor([Member(model, self.config.reading, self._engine)])
+        abstain = model.trained_on_unanswerable or materials.dev_allows_no_answer
+        dev = Assessment(predictor, materials.dev, materials.dev_allows_no_answer)
+        model.fit = dev.refit(model.fit, self.config.monitoring.tune_threshold)
+        scores, loss = dev.scores(abstain), dev.loss()
+        sample = Assessment(predictor, materials.train_sample, materials.has_unanswerable)
+        train_scores = sample.scores(model.trained_on_unanswerable)
+
+        f1, exact = scores["f1"], scores["exact_match"]
+        row = {"step": progress.step, "dev_f1": f1, "dev_em": exact, "dev_loss": loss}
+        scalars = {"dev/F1": f1, "dev/EM": exact, "dev/loss": loss}
+        scalars |= {"train/F1": train_scores["f1"], "train/EM": train_scores["exact_match"]}
+        if "avna" in scores:
+            row["dev_avna"] = scalars["dev/AvNA"] = scores["avna"]
+        self.metrics.row(row)
+        self.metrics.scalars(progress.step, scalars)
+        self.metrics.cards(progress.step, materials.dev.examples, dev.predictions(abstain))
+        summary = ", ".join(f"{tag} {value:.2f}" for tag, value in scalars.items())
+        logger.info("step %d: %s", progress.step, summary)
+
+        if f1 > progress.best_f1:
+            model.fit = dataclasses.replace(model.fit, dev_f1=f1, step=progress.step)
+            weights = map(np.asarray, self._engine.weights)
+            model.weights = dict(zip(self.step.names, weights, strict=True))
+            self.folder.save_best(model)
+            progress.best_f1 = f1
+        progress.evaluated_step = progress.step
+        self.save(state)
+
+    def save(self, state: State) -> None:
+        traits = {
+            "null_token": self.model.null_token,
+            "trained_on_unanswerable": self.model.trained_on_unanswerable,
+            "fit": dataclasses.asdict(self.model.fit),
+        }
+        checkpoint = Checkpoint(
+            self.step.pack(state), self.progress, self.config.flat(), dict(self.identity), traits
+        )
+        self.folder.save(checkpoint, self.config.monitoring.keep)

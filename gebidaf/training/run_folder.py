@@ -1,0 +1,114 @@
+"""A run's folder: its lock, its rolling checkpoints and its best model."""
+
+import dataclasses
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from gebidaf.data import vocabulary
+from gebidaf.errors import InputError
+from gebidaf.files import replacing
+from gebidaf.inference.saved import BEST_FOLDER, SETTINGS_FILE, SavedModel
+from gebidaf.tensor_files import read_tensors, write_tensors
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    total_steps: int = 0
+    """0 if the run has no set end."""
+    examples: int = 0
+    seconds: float = 0.0
+    evaluated_step: int = -1
+    best_f1: float = -1.0
+    unlogged_loss: float = 0.0
+    unlogged_steps: int = 0
+
+
+@dataclass
+class Checkpoint:
+    tensors: dict[str, np.ndarray]
+    progress: Progress
+    settings: dict[str, Any]
+    identity: dict[str, Any]
+    """What may not change when the run is resumed."""
+    traits: dict[str, Any]
+    """The saved model's null_token, trained_on_unanswerable and fit."""
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.best = path / BEST_FOLDER
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        is_new = not self.path.exists()
+        lock = FileLock(self.path / ".lock", blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"another process is training in {self.path}") from None
+        except OSError as error:
+            raise InputError(f"cannot write to {self.path}: {error.strerror}") from None
+        try:
+            for folder in (self.path, self.best):
+                for scratch in folder.glob(".*.partial"):  # from a save that was killed
+                    scratch.unlink()
+            yield
+        finally:
+            if is_new and not self._checkpoints():  # it never began, and is no run to pick later
+                shutil.rmtree(self.path, ignore_errors=True)
+            lock.release()
+
+    def _checkpoints(self) -> list[Path]:
+        return sorted(self.path.glob("checkpoint-[0-9]*.safetensors"))
+
+    def latest(self) -> Checkpoint | None:
+        if paths := self._checkpoints():
+            tensors, header = read_tensors(paths[-1])
+            parts = (header[name] for name in ("settings", "identity", "traits"))
+            return Checkpoint(tensors, Progress(**header["progress"]), *parts)
+        if (self.best / SETTINGS_FILE).exists() or (self.path / SETTINGS_FILE).exists():
+            raise InputError(
+                f"{self.path} holds a model but no checkpoint to resume; "
+                f"train in another folder, with --init_from={self.path}"
+            )
+        return None
+
+    def save(self, checkpoint: Checkpoint, keep: int) -> None:
+        header = {
+            "progress": dataclasses.asdict(checkpoint.progress),
+            "settings": checkpoint.settings,
+            "identity": checkpoint.identity,
+            "traits": checkpoint.traits,
+        }
+        path = self.path / f"checkpoint-{checkpoint.progress.step:09d}.safetensors"
+        write_tensors(path, checkpoint.tensors, header)
+        for old in self._checkpoints()[:-keep] if keep else ():
+            old.unlink()
+
+    def save_best(self, model: SavedModel) -> None:
+        """The word table is linked in, so that it is written once and the folder can be moved."""
+        if not (self.best / vocabulary.FILE_NAME).exists():
+            with replacing(self.best / vocabulary.FILE_NAME) as scratch:
+                try:
+                    scratch.hardlink_to(self.path / vocabulary.FILE_NAME)
+                except OSError:  # Google Drive, FAT and others have no hard links
+                    shutil.copyfile(self.path / vocabulary.FILE_NAME, scratch)
+        model.save_weights(self.best)
+
+    def check_identity(self, saved: Mapping[str, Any], current: Mapping[str, Any]) -> None:
+        for name, value in saved.items():
+            if current.get(name, value) != value:
+                raise InputError(
+                    f"the run in {self.path} has {name} = {value!r}, not {current[name]!r}; "
+                    "choose another experiment_name"
+                )

@@ -1,0 +1,64 @@
+"""How long a run is, and its learning rate along the way."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+from statistics import median
+
+from gebidaf.config import Recipe
+from gebidaf.data.curriculum import Curriculum, Lesson
+from gebidaf.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_PROBE_SECONDS = 0.6
+
+
+def check_recipe(recipe: Recipe) -> None:
+    has_end = recipe.num_epochs or recipe.max_steps or recipe.minutes
+    if not has_end and (recipe.decay_fraction or recipe.crop_fraction):
+        raise InputError("decay_fraction and crop_fraction need num_epochs, max_steps or minutes")
+
+
+def learning_rate(recipe: Recipe, step: int, total_steps: int) -> float:
+    """Linear warm-up, a plateau, and linear decay. `step` counts from 1."""
+    factor = min(1.0, step / max(recipe.warmup_steps, 1))
+    if recipe.decay_fraction:
+        factor = min(factor, (total_steps + 1 - step) / (recipe.decay_fraction * total_steps))
+    return recipe.learning_rate * factor
+
+
+def counted_steps(recipe: Recipe, curriculum: Curriculum) -> int:
+    """The steps that num_epochs and max_steps allow; 0 for no limit."""
+    epochs = recipe.num_epochs and recipe.num_epochs * len(curriculum.first_epoch(cropped=False))
+    return min((limit for limit in (epochs, recipe.max_steps) if limit), default=0)
+
+
+def seconds_per_step(curriculum: Curriculum, rehearse: Callable[[Lesson], None]) -> float:
+    """Times each shape that the run will use, which also compiles it."""
+    share = curriculum.recipe.crop_fraction
+    seconds = 0.0
+    for cropped, weight in ((True, share), (False, 1 - share)):
+        lessons = curriculum.first_epoch(cropped) if weight else []
+        counts = Counter(lesson.bucket for lesson in lessons)
+        for lesson in {lesson.bucket: lesson for lesson in lessons}.values():
+            rehearse(lesson)
+            timings: list[float] = []
+            while len(timings) < 2 or (sum(timings) < _PROBE_SECONDS and len(timings) < 20):
+                started = time.monotonic()
+                rehearse(lesson)
+                timings.append(time.monotonic() - started)
+                if curriculum.recipe.minutes and len(timings) == 1 and timings[0] > _PROBE_SECONDS:
+                    break
+            seconds += weight * median(timings) * counts[lesson.bucket] / len(lessons)
+    return seconds
+
+
+def evaluation_seconds(curriculum: Curriculum, step_seconds: float, tokens: int) -> float:
+    """An estimate: a third of training's time for each token, and a wait for tracing."""
+    recipe = curriculum.recipe
+    whole = curriculum.first_epoch(cropped=False)
+    size = sum(lesson.bucket[0] for lesson in whole) / len(whole)
+    size += recipe.crop_fraction * (min(recipe.crop_len, size) - size)
+    return tokens * step_seconds / (3 * size * recipe.batch_size) + min(tokens / 50_000, 25) + 3
