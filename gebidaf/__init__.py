@@ -1,1 +1,47 @@
-"""Extractive question answering on TensorFlow 2 and Keras 3."""
+"""Extractive question answering on TensorFlow 2 and Keras 3.
+
+Names are imported at their first use, so that `import gebidaf` loads no backend.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gebidaf.data.datasets import read_dataset
+    from gebidaf.errors import InputError
+    from gebidaf.evaluation.scoring import evaluate, predict
+    from gebidaf.inference.collection import Collection
+    from gebidaf.inference.export import export
+    from gebidaf.inference.predictor import Answer
+    from gebidaf.inference.reader import Reader
+    from gebidaf.training.session import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Answer",
+    "Collection",
+    "InputError",
+    "Reader",
+    "evaluate",
+    "export",
+    "predict",
+    "read_dataset",
+    "train",
+]
+_HOMES = {
+    "Answer": "inference.predictor",
+    "Collection": "inference.collection",
+    "InputError": "errors",
+    "Reader": "inference.reader",
+    "evaluate": "evaluation.scoring",
+    "export": "inference.export",
+    "predict": "evaluation.scoring",
+    "read_dataset": "data.datasets",
+    "train": "training.session",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gebidaf' has no attribute {name!r}")
+    return getattr(import_module(f"gebidaf.{_HOMES[name]}"), name)

@@ -1,15 +1,14 @@
 """What differs between Keras's TensorFlow and JAX backends. Importing this loads the backend."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from gebidaf.environment import prepare_backend
+from gebidaf.environment import loading_backend
+from gebidaf.errors import InputError
 
-prepare_backend()
-
-import keras  # noqa: E402
-
-from gebidaf.errors import InputError  # noqa: E402
+with loading_backend():
+    import keras
 
 Tensor = Any
 ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
@@ -41,6 +40,58 @@ def differentiate(
         loss, extras = function(weights)
     gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
     return loss, extras, [tf.convert_to_tensor(gradient) for gradient in gradients]
+
+
+def scan(
+    step: Callable[[Sequence[Tensor], Sequence[Tensor]], tuple[list[Tensor], list[Tensor]]],
+    state_widths: list[int],
+    output_widths: list[int],
+    inputs: list[Tensor],
+    reverse: bool,
+) -> list[Tensor]:
+    """Runs `step(states, inputs now)` over (time, batch, width) inputs, from states of zero.
+
+    On TensorFlow, `keras.ops.scan` takes no unknown lengths and no outputs unlike the states.
+    """
+    (length, rows, _), dtype = keras.ops.shape(inputs[0]), inputs[0].dtype
+    zeros = [keras.ops.zeros((rows, width), dtype) for width in state_widths]
+    if not ON_TENSORFLOW:
+        return jax.lax.scan(step, zeros, inputs, reverse=reverse)[1]
+
+    def body(index: Tensor, states: list[Tensor], arrays: list[Any]) -> Any:
+        time = length - 1 - index if reverse else index
+        states, outputs = step(states, [sequence.read(time) for sequence in sequences])
+        return index + 1, states, [a.write(time, o) for a, o in zip(arrays, outputs, strict=True)]
+
+    def array_of(width: int) -> Any:
+        return tf.TensorArray(dtype, length, element_shape=(inputs[0].shape[1], width))
+
+    sequences = [array_of(sequence.shape[2]).unstack(sequence) for sequence in inputs]
+    arrays = [array_of(width) for width in output_widths]
+    *_, arrays = tf.while_loop(lambda index, *_: index < length, body, (0, zeros, arrays))
+    return [array.stack() for array in arrays]
+
+
+def materialised(tensor: Tensor) -> Tensor:
+    """Has XLA keep `tensor` in memory, and not fuse its making into what follows."""
+    if not ON_TENSORFLOW:
+        return jax.lax.optimization_barrier(tensor)
+    if tf.executing_eagerly() or not tf.__internal__.get_enclosing_xla_context():
+        return tensor
+    from tensorflow.compiler.tf2xla.python import xla
+
+    return xla.optimization_barrier(tensor)[0]
+
+
+@contextmanager
+def precision(policy: str) -> Iterator[None]:
+    """The layers made inside take this Keras dtype policy."""
+    previous = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(policy)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(previous)
 
 
 def device_names() -> list[str]:

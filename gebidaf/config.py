@@ -11,6 +11,7 @@ from gebidaf.errors import InputError
 
 BUNDLED = "bundled"
 BUNDLED_DIR = Path(__file__).parent / "bundled"
+SAMPLE = "sample"
 SAMPLE_DIR = Path(__file__).parent / "sample"
 
 MAX_DOCUMENT_CHARS = 10_000_000
@@ -112,10 +113,10 @@ class Architecture(Settings):
     rnn: str = setting("gru", "The recurrent cell.", choices=("gru", "lstm"))
     char_cnn: bool = setting(True, "Embed words by their characters too.")
     word_len: int = setting(18, "Characters per word that the character CNN reads.", 5, 64)
-    batch_norm: bool = setting(True, "gebidaf: condense BiDAF's output, with batch norm.")
+    batch_norm: bool = setting(True, "gebidaf: batch norm on BiDAF's condensed output.")
     co_attention: bool = setting(True, "gebidaf: the co-attention branch.")
     self_attention: bool = setting(True, "gebidaf: the self-attention branch.")
-    gate: bool = setting(True, "gebidaf: the gated recurrent layer.")
+    gate: bool = setting(True, "gebidaf: the gate on the modeling layer.")
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ class Sources(Settings):
     """Where examples, word vectors and first weights come from."""
 
     data_dir: str = setting("data", "Folder of SQuAD and GloVe; absent files are downloaded.")
-    train_path: str = setting("", "Training file, in place of SQuAD.")
+    train_path: str = setting("", "Training file, in place of SQuAD, or 'sample'.")
     dev_path: str = setting("", "Dev file; without one, passages of train_path are held out.")
     squad_version: str = setting("1.1", "The SQuAD to download.", choices=("1.1", "2.0"))
     glove_path: str = setting("", "GloVe text file, also .gz or .zip.")
@@ -229,7 +230,7 @@ def check_names(values: Mapping[str, Any]) -> None:
         raise InputError(f"unknown setting: {', '.join(sorted(unknown))}")
 
 
-def check_architecture(saved: Architecture, given: Mapping[str, Any], owner: Path) -> None:
+def check_architecture(saved: Architecture, given: Mapping[str, Any], owner: str | Path) -> None:
     for name, value in dataclasses.asdict(saved).items():
         if given.get(name, value) != value:
             raise InputError(f"{owner} has {name}={value}, which contradicts {given[name]}")

@@ -75,7 +75,9 @@ class Batcher:
 
         # Each distinct word is embedded once. PAD and NULL keep their numbers.
         distinct, local = np.unique(np.append(text, [PAD, NULL]), return_inverse=True)
-        context, question = np.hsplit(local[:-2].astype(np.int32).reshape(text.shape), [shape.context])
+        context, question = np.hsplit(
+            local[:-2].astype(np.int32).reshape(text.shape), [shape.context]
+        )
         distinct = np.pad(distinct, (0, word_slots(shape, len(distinct)) - len(distinct)))
         words = self.words[distinct]
         batch = {

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from gebidaf.config import SAMPLE, SAMPLE_DIR
 from gebidaf.data import starter_files
 from gebidaf.data.examples import Dataset, Example
 from gebidaf.data.json_formats import read_json_records
@@ -17,8 +18,11 @@ from gebidaf.files import read_text
 
 
 def read_dataset(path: str | Path) -> Dataset:
-    """Reads any supported format, and checks each label against its context."""
-    dataset = Dataset(Path(path))
+    """Reads any supported format, and checks each label against its context.
+
+    The word `sample` names the dev half of the packaged sample.
+    """
+    dataset = Dataset(SAMPLE_DIR / "dev.json" if path == SAMPLE else Path(path))
     try:
         dataset.version, records = _read_records(dataset.path)
         for record in _with_ids(records):
@@ -67,7 +71,7 @@ def _add(record: Record, dataset: Dataset) -> None:
         text = raw_text.strip()
         if not text or (stated is None and any(text == known for known, _ in labels)):
             continue
-        if stated is not None and stated >= 0 and record.context.startswith(raw_text, stated):
+        if stated is not None and record.context.startswith(raw_text.rstrip(), stated):
             stated += raw_text.index(text)
         span = locate(text, stated, record.context, record.question) if has_words(text) else None
         if span is None:

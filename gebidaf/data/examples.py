@@ -1,9 +1,29 @@
 """What every data format is read into."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gebidaf.errors import InputError
+
+CLASS_HALF = (
+    "Normans",
+    "Computational_complexity_theory",
+    "Huguenot",
+    "Steam_engine",
+    "1973_oil_crisis",
+    "European_Union_law",
+    "Packet_switching",
+    "Harvard_University",
+    "Yuan_dynasty",
+    "Immune_system",
+    "Scottish_Parliament",
+    "Islamism",
+    "Imperialism",
+    "Warsaw",
+    "French_and_Indian_War",
+    "Force",
+)
+"""The articles of SQuAD 2.0 dev that CS224N, and so the second paper, scored on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +70,12 @@ class Dataset:
     def allows_no_answer(self) -> bool:
         by_version = self.version.lower().removeprefix("v") in ("2", "2.0")
         return by_version or any(example.unanswerable for example in self.examples)
+
+    def class_half(self) -> "Dataset":
+        examples = [example for example in self.examples if example.title in CLASS_HALF]
+        if not examples:
+            raise InputError(f"{self.path} holds none of the class's 16 dev articles")
+        return replace(self, examples=examples)
 
     def check_unique_ids(self) -> None:
         seen: dict[str, Example] = {}

@@ -56,14 +56,15 @@ def _open(path: Path, width: int, stack: ExitStack) -> Iterable[bytes]:
 
 
 def _kept_lines(lines: Iterable[bytes], wanted: set[bytes]) -> Iterator[tuple[int, bytes]]:
+    has_header = False
     for number, line in enumerate(lines, 1):
         if number == 1:
             line = line.removeprefix(codecs.BOM_UTF8)
             if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 raise InputError("it is UTF-16 text; save the file as UTF-8")
-            if re.fullmatch(rb"\d+ \d+\s*", line):  # word2vec's header
+            if has_header := bool(re.fullmatch(rb"\d+ \d+\s*", line)):  # word2vec's
                 continue
-        is_kept = number <= COMMONEST_WORDS + 1 or line[: line.find(b" ")] in wanted
+        is_kept = number <= COMMONEST_WORDS + has_header or line[: line.find(b" ")] in wanted
         if is_kept and (line := line.rstrip()):
             yield number, line.replace(b"\t", b" ")
 

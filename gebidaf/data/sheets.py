@@ -21,14 +21,23 @@ _COLUMNS = {
     "context": ("context", "contexts", "passage", "paragraph"),
     "answer": ("answer", "answers", "answertext", "answerstext"),
     "answer_start": ("answerstart", "answersanswerstart"),
+    "predicted": ("predicted", "prediction"),
     "is_impossible": ("isimpossible",),
 }
 _FIELD_OF = {alias: name for name, aliases in _COLUMNS.items() for alias in aliases}
 
 
 def read_sheet_records(text: str) -> Iterator[Record]:
+    for place, fields in read_rows(text, ("question", "context")):
+        if "answer" in fields:
+            fields["answer"] = _answer_cell(fields["answer"], fields["context"])
+        yield make_record(fields, place)
+
+
+def read_rows(text: str, required: tuple[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The place and the named cells of each row below the header that has those columns."""
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    rows, header = _find_header(text)
+    rows, header = _find_header(text, required)
     named = [name for name in header if name]
     if twice := {name for name in named if named.count(name) > 1}:
         raise InputError(f"line {rows.line_num}: two columns are named {twice.pop()}")
@@ -43,12 +52,9 @@ def read_sheet_records(text: str) -> Iterator[Record]:
                     f"{place} has {len(row)} cells under {len(header)} columns; "
                     f"put quotes round text that holds {rows.dialect.delimiter!r}"
                 )
-            fields: dict[str, Any] = dict(zip(header, row, strict=False))
-            if "question" not in fields or "context" not in fields:
+            if any(name in required for name in header[len(row) :]):
                 raise InputError(f"{place} has {len(row)} cells under {len(header)} columns")
-            if "answer" in header:
-                fields["answer"] = _answer_cell(fields.get("answer", ""), fields["context"])
-            yield make_record(fields, place)
+            yield place, dict(zip(header, row + [""] * len(header), strict=False))
     except csv.Error as error:
         raise InputError(f"line {rows_end + 1}: a quote is not closed ({error})") from None
 
@@ -57,18 +63,18 @@ def _field_names(row: list[str]) -> list[str]:
     return [_FIELD_OF.get(re.sub("[^a-z0-9]", "", cell.lower()), "") for cell in row]
 
 
-def _find_header(text: str) -> tuple[Any, list[str]]:
+def _find_header(text: str, required: tuple[str, str]) -> tuple[Any, list[str]]:
     """The rows below the header, and the field that each column holds."""
     for delimiter in _DELIMITERS:
         lines = io.StringIO(text, newline="")
         for number, line in enumerate(islice(lines, _ROWS_ABOVE_HEADER)):
             header = _field_names(line.split(delimiter))
-            if "question" in header and "context" in header:
+            if set(required) <= set(header):
                 # Blank stand-ins for the title rows keep the line numbers right.
                 lines = io.StringIO("\n" * number + line + lines.read(), newline="")
                 rows = _reader(lines, delimiter, text)
                 return rows, _field_names(next(islice(rows, number, None)))
-    raise InputError("no header row with question and context columns was found")
+    raise InputError(f"no header row with {required[0]} and {required[1]} columns was found")
 
 
 def _reader(lines: io.StringIO, delimiter: str, text: str) -> Any:

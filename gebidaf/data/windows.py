@@ -4,12 +4,14 @@ import numpy as np
 
 from gebidaf.data.batches import WINDOW, Batcher
 from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
+from gebidaf.data.vocabulary import SENTENCE_END_SHAPE
 
 _LEAST_OVERLAP = 64
 _CROP_MARGIN = 12
 _NEGATIVE_CANDIDATES = 4
 _OTHER_ARTICLE_SHARE = 0.25
 _OWN_PASSAGE_SHARE = 0.3
+_SENTENCE_SHARE = 0.06
 
 LABELLED_WINDOW = np.dtype([*WINDOW.descr, ("labels", np.int64, 2)])
 """With the answer's first and last token, counted from the window's start, or NO_TOKEN."""
@@ -35,6 +37,8 @@ class WindowSampler:
         self._article = np.unique(titles, return_inverse=True)[1]
         self._by_article = np.argsort(self._article, kind="stable")
         self._article_sizes = np.bincount(self._article)
+        shapes = batcher.words["tags"][corpus.passages.words, 0]
+        self._sentence_ends = np.r_[-1, np.flatnonzero(shapes == SENTENCE_END_SHAPE), len(shapes)]
 
     def draw(self, capacity: int, negatives: float, rng: np.random.Generator) -> np.ndarray:
         """`negatives` more windows for each question hold no answer."""
@@ -51,7 +55,10 @@ class WindowSampler:
         highest = lowest + corpus.passages.lengths[corpus.passage] - windows["length"]
         first = np.clip(start - rng.integers(margin, slack - margin + 1), lowest, highest)
         windows["first_token"][answered] = first[answered]
-        labels = np.minimum(corpus.labels - first[:, None], windows["length"][:, None] - 1)
+        if negatives:
+            self._cut_some_to_a_sentence(windows, answered, corpus.labels, rng)
+        labels = corpus.labels - windows["first_token"][:, None]
+        labels = np.minimum(labels, windows["length"][:, None] - 1)
         windows["labels"][answered] = labels[answered]
         if not self.batcher.null_token:
             return windows
@@ -59,8 +66,12 @@ class WindowSampler:
         # A passage that prediction would cut up shows the model one of its other windows too.
         long = questions[answered & (highest - lowest > capacity) & (capacity > 2 * _LEAST_OVERLAP)]
         extra = rng.permutation(np.resize(rng.permutation(questions), int(negatives * len(corpus))))
-        own_passage = np.append(np.ones(len(long), bool), rng.random(len(extra)) < _OWN_PASSAGE_SHARE)
-        return np.append(windows, self._negatives(np.append(long, extra), own_passage, capacity, rng))
+        own_passage = np.append(
+            np.ones(len(long), bool), rng.random(len(extra)) < _OWN_PASSAGE_SHARE
+        )
+        return np.append(
+            windows, self._negatives(np.append(long, extra), own_passage, capacity, rng)
+        )
 
     def _anywhere(
         self, questions: np.ndarray, passages: np.ndarray, capacity: int, rng: np.random.Generator
@@ -75,7 +86,11 @@ class WindowSampler:
         return windows
 
     def _negatives(
-        self, questions: np.ndarray, own_passage: np.ndarray, capacity: int, rng: np.random.Generator
+        self,
+        questions: np.ndarray,
+        own_passage: np.ndarray,
+        capacity: int,
+        rng: np.random.Generator,
     ) -> np.ndarray:
         """For each question, the most tempting of a few windows that do not hold its answer."""
         corpus = self.corpus
@@ -93,7 +108,23 @@ class WindowSampler:
             candidates.append((windows, self._temptation(windows, passages)))
         windows, temptation = (np.stack(column) for column in zip(*candidates, strict=True))
         best = windows[temptation.argmax(0), np.arange(len(questions))]
-        return best[temptation.max(0) >= 0]
+        best = best[temptation.max(0) >= 0]
+        middles = np.repeat((best["first_token"] + best["length"] // 2)[:, None], 2, 1)
+        self._cut_some_to_a_sentence(best, np.ones(len(best), bool), middles, rng)
+        return best
+
+    def _cut_some_to_a_sentence(
+        self, windows: np.ndarray, may_cut: np.ndarray, kept: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """Users bring shorter passages than SQuAD has. `kept` is a span that has to stay."""
+        cut = may_cut & (rng.random(len(windows)) < _SENTENCE_SHARE)
+        first, length = windows["first_token"][cut], windows["length"][cut]
+        before, after = self._sentence_ends.searchsorted(kept[cut]).T
+        new_first = np.maximum(first, self._sentence_ends[before - 1] + 1)
+        windows["length"][cut] = (
+            np.minimum(first + length, self._sentence_ends[after] + 1) - new_first
+        )
+        windows["first_token"][cut] = new_first
 
     def _temptation(self, windows: np.ndarray, passages: np.ndarray) -> np.ndarray:
         """The rarity of the question words in each window, or -1 if it may hold the answer."""

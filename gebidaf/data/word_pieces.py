@@ -35,7 +35,9 @@ def _fetch(source: str, name: str) -> Path:
         return Path(hf_hub_download(source, name))
     except (OSError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]
-        raise InputError(f"{source} is no folder, and its {name} is not to be had: {reason}") from None
+        raise InputError(
+            f"{source} is no folder, and its {name} is not to be had: {reason}"
+        ) from None
 
 
 def _read_rows(path: Path) -> np.ndarray:

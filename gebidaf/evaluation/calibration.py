@@ -13,7 +13,9 @@ _MOST_QUESTIONS = 2000
 _ANSWERABLE_ABSTENTIONS = 0.035
 
 
-def fit_temperature(evidence: Sequence[Evidence], right: Sequence[float], max_ans_len: int) -> float:
+def fit_temperature(
+    evidence: Sequence[Evidence], right: Sequence[float], max_ans_len: int
+) -> float:
     """The one at which the best span's score best predicts an exact match, by Brier's score."""
     stride = math.ceil(len(evidence) / _MOST_QUESTIONS)
     pairs = [pair for pair in list(zip(evidence, right, strict=True))[::stride] if pair[0].windows]
@@ -42,7 +44,7 @@ def best_f1_threshold(margins: np.ndarray, gains: np.ndarray) -> float:
 
 
 def answerable_threshold(margins: np.ndarray) -> float:
-    """For data with no unanswerable questions: the strictest that few answerable ones fall under."""
+    """For data without unanswerable questions: one that few answerable ones fall under."""
     return float(np.quantile(margins[np.isfinite(margins)], _ANSWERABLE_ABSTENTIONS))
 
 

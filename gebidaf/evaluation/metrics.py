@@ -3,7 +3,7 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -63,7 +63,3 @@ def score(
 def _averages(marks: Sequence[Mark]) -> dict[str, float]:
     exact, f1 = (100 * fmean(column) for column in zip(*marks, strict=True))
     return {"exact": exact, "f1": f1, "total": len(marks)}
-
-
-def in_order(examples: Sequence[Example], predictions: Mapping[str, str]) -> list[str | None]:
-    return [predictions.get(example.id) for example in examples]

@@ -93,7 +93,9 @@ def _best_indices(values: np.ndarray, count: int) -> np.ndarray:
     return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
-def _beam_search(logits: np.ndarray, scores: np.ndarray, beam: int) -> tuple[int, int, float] | None:
+def _beam_search(
+    logits: np.ndarray, scores: np.ndarray, beam: int
+) -> tuple[int, int, float] | None:
     starts, ends = (_best_indices(row, beam) for row in logits)
     if beam == 1:
         return int(starts[0]), int(ends[0]), float(logits[0, starts[0]] + logits[1, ends[0]])

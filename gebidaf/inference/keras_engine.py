@@ -1,8 +1,8 @@
 """Runs a network on Keras's backend, and compiles a shape once that is worth the wait."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from gebidaf.data.batches import Batch, Shape, blank_batch
 from gebidaf.models import Network
 
 _WINDOWS_WORTH_A_COMPILE = 600
-_CALLS_BEFORE_A_COMPILE = 2
+_WORTH_OF_A_SINGLE_CALL = 200
 
 
 def input_signature(network: Network) -> dict[str, Any]:
@@ -27,30 +27,36 @@ def input_signature(network: Network) -> dict[str, Any]:
 
 
 class KerasEngine:
-    def __init__(self, network: Network, weights: list[Tensor], xla: bool) -> None:
+    """A one-off answer runs as a plain graph. Repeated or large work waits for XLA."""
+
+    def __init__(self, network: Network, xla: bool) -> None:
         self.network = network
-        self.weights = weights
         self.xla = xla
+        self.compiled_shapes: set[Shape] = set()
         self._windows_seen: Counter[Shape] = Counter()
-        self._single_calls = 0
-        self._compiled = backend.compiled(self._forward, xla)
-
-    def _forward(self, weights: list[Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        return self.network.apply(weights, batch)[0]
-
-    @cached_property
-    def _any_shape(self) -> Callable[..., dict[str, Tensor]]:
-        if not backend.ON_TENSORFLOW:
-            return self._forward
-        function: Any = backend.compiled(self._forward, xla=False)
-        return function.get_concrete_function(self.weights, input_signature(self.network))
+        self._graphs: dict[bool, Callable[[Batch], dict[str, Tensor]]] = {}
+        self._tracing = threading.Lock()
 
     def compiles(self, shape: Shape, windows: int) -> bool:
         if not self.xla or not backend.ON_TENSORFLOW:
             return self.xla  # JAX has no graph for all shapes
-        self._windows_seen[shape] += windows
-        return self._windows_seen[shape] >= _WINDOWS_WORTH_A_COMPILE
+        self._windows_seen[shape] += windows if shape.rows > 1 else _WORTH_OF_A_SINGLE_CALL
+        if self._windows_seen[shape] >= _WINDOWS_WORTH_A_COMPILE:
+            self.compiled_shapes.add(shape)
+        return shape in self.compiled_shapes
 
     def run(self, batch: Batch, compiled: bool) -> Batch:
-        outputs = (self._compiled if compiled else self._any_shape)(self.weights, batch)
-        return {name: np.asarray(output) for name, output in outputs.items()}
+        with self._tracing:
+            if compiled not in self._graphs:
+                self._graphs[compiled] = self._trace(compiled)
+        return {name: np.asarray(output) for name, output in self._graphs[compiled](batch).items()}
+
+    def _trace(self, compiled: bool) -> Callable[[Batch], dict[str, Tensor]]:
+        network = self.network
+        if not backend.ON_TENSORFLOW:
+            apply = backend.compiled(lambda *inputs: network.apply(*inputs)[0], compiled)
+            variables = network.named_variables().values()
+            return lambda batch: apply([variable.value for variable in variables], batch)
+        # One trace serves all shapes: XLA compiles it anew for each, and the plain graph takes any.
+        function: Any = backend.compiled(lambda batch: network(batch), compiled)
+        return function.get_concrete_function(input_signature(network))

@@ -15,7 +15,7 @@ from gebidaf.inference.decoding import Evidence, WindowLogits
 from gebidaf.inference.saved import SavedModel
 
 _CONTEXT_SIZES = (64, 96, 128, 160, 192, 256, 320, 400)
-_SHORT_QUESTION = 16
+_SHORT_QUESTION = 20
 _PLACED_WINDOW = np.dtype([*WINDOW.descr, ("position", np.int64)])
 
 
@@ -31,13 +31,20 @@ class Engine(Protocol):
 @dataclass
 class Member:
     model: SavedModel
-    reading: Reading
     engine: Engine
+
+    @property
+    def reading(self) -> Reading:
+        return self.model.reading
 
     def batcher(self, corpus: Corpus) -> Batcher:
         model = self.model
         return Batcher(
-            corpus, model.vocabulary, model.architecture, self.reading.question_len, model.null_token
+            corpus,
+            model.vocabulary,
+            model.architecture,
+            self.reading.question_len,
+            model.null_token,
         )
 
     def read(self, corpus: Corpus, progress: bool = False) -> list[Evidence]:
@@ -47,7 +54,9 @@ class Member:
         logits: list[np.ndarray] = [np.empty(0)] * len(windows)
         batches = self._batches(batcher, windows)
         for chosen, shape, compiled in (
-            tqdm(list(batches), "reading", unit=" batches", delay=2, leave=False) if progress else batches
+            tqdm(list(batches), "reading", unit=" batches", delay=2, leave=False)
+            if progress
+            else batches
         ):
             outputs = self.engine.run(batcher.batch(windows[chosen], shape), compiled)
             both = np.stack([outputs["start_logits"], outputs["end_logits"]], 1)
@@ -88,12 +97,18 @@ class Member:
         reading = self.reading
         lengths = windows["length"] + self.model.null_token
         asked = batcher.question_lengths(windows["question"])
-        sizes = np.array([*(s for s in _CONTEXT_SIZES if s < reading.context_len), reading.context_len])
+        sizes = np.array(
+            [*(s for s in _CONTEXT_SIZES if s < reading.context_len), reading.context_len]
+        )
         context_sizes = sizes[sizes.searchsorted(lengths)]
         is_short = asked <= _SHORT_QUESTION
-        question_sizes = np.where(is_short, min(_SHORT_QUESTION, reading.question_len), reading.question_len)
+        question_sizes = np.where(
+            is_short, min(_SHORT_QUESTION, reading.question_len), reading.question_len
+        )
         loose = []
-        for bucket in sorted(set(zip(context_sizes.tolist(), question_sizes.tolist(), strict=True))):
+        for bucket in sorted(
+            set(zip(context_sizes.tolist(), question_sizes.tolist(), strict=True))
+        ):
             chosen = np.flatnonzero((context_sizes == bucket[0]) & (question_sizes == bucket[1]))
             rows = max(reading.batch_tokens // bucket[0], 1)
             shape = Shape(rows if len(chosen) > rows // 2 else 1, *bucket)

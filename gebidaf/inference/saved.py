@@ -1,13 +1,22 @@
 """A saved model: settings as JSON, and weights and vocabulary as safetensors."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gebidaf.config import BUNDLED, BUNDLED_DIR, Architecture, Reading
+from gebidaf.config import (
+    BUNDLED,
+    BUNDLED_DIR,
+    Architecture,
+    Reading,
+    check_architecture,
+    check_names,
+    pick,
+)
 from gebidaf.data.vocabulary import Vocabulary
 from gebidaf.errors import InputError
 from gebidaf.files import read_json, write_json
@@ -36,9 +45,16 @@ class SavedModel:
     vocabulary: Vocabulary
     null_token: bool
     trained_on_unanswerable: bool
+    fit: Fit = field(default_factory=Fit)
     weights: dict[str, np.ndarray] = field(default_factory=dict)
-    fit: Fit = Fit()
     folder: Path | None = None
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "SavedModel":
+        """With other window, decoding and batching settings. The architecture cannot change."""
+        check_names(settings)
+        check_architecture(self.architecture, settings, self.folder or "the model")
+        reading = pick(Reading, {**dataclasses.asdict(self.reading), **settings})
+        return dataclasses.replace(self, reading=reading)
 
     def save_weights(self, folder: Path) -> None:
         """Writes all but the vocabulary. The weights go last, and replace the old ones at once."""
@@ -50,6 +66,9 @@ class SavedModel:
             "trained_on_unanswerable": self.trained_on_unanswerable,
         }
         write_json(folder / SETTINGS_FILE, settings, indent=2)
+        self.save_fit(folder)
+
+    def save_fit(self, folder: Path) -> None:
         write_tensors(folder / WEIGHTS_FILE, self.weights, {"fit": dataclasses.asdict(self.fit)})
 
     def save(self, folder: Path) -> None:
@@ -69,8 +88,8 @@ class SavedModel:
                 Vocabulary.load(folder),
                 settings["null_token"],
                 settings["trained_on_unanswerable"],
-                weights,
                 Fit(**header["fit"]),
+                weights,
                 folder,
             )
         except (KeyError, TypeError) as error:

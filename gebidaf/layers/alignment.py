@@ -18,19 +18,46 @@ class QuestionAlignment(Block):
         self.norm = layer_norm("norm")
         self.key = dense(width, "key")
         self.match = self.add_weight((width,), "ones", name="match")
+        self.likeness_weight = self.add_weight((1,), "ones", name="likeness_weight")
         self.scale = dense(width, "scale")
         self.shift = dense(width, "shift")
         self.fuse = dense(width, "fuse", "relu")
 
     def call(
-        self, context: Tensor, question: Tensor, in_question: Tensor, summary: Tensor, drop: Dropout
+        self,
+        context: Tensor,
+        question: Tensor,
+        summary: Tensor,
+        likeness: Tensor,
+        in_question: Tensor,
+        drop: Dropout,
     ) -> tuple[Tensor, Tensor]:
         normed = drop(self.norm(context))
         keys = (question * self.match + self.key(question)) * (0.5 * context.shape[-1] ** -0.5)
-        attended, weights = attend(dot_products(normed, keys), question, in_question)
+        similarity = dot_products(normed, keys) + self.likeness_weight * likeness
+        attended, weights = attend(similarity, question, in_question)
         compared = join(normed * attended, normed * (1 + self.scale(summary)))
         shifted = ops.matmul(weights, self.shift(join(question, question * summary)))
         return context + self.fuse(compared) + shifted, weights
+
+
+class Rereading(Block):
+    """Attends from question to context, and returns the question with what it found there."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.context_norm = layer_norm("context_norm")
+        self.query = dense(width, "query")
+        self.fuse = dense(width, "fuse", "relu")
+        self.norm = layer_norm("norm")
+
+    def call(
+        self, question: Tensor, context: Tensor, likeness: Tensor, in_context: Tensor
+    ) -> Tensor:
+        normed = self.context_norm(context)
+        similarity = dot_products(self.query(question) * context.shape[-1] ** -0.5, normed)
+        found, _ = attend(similarity + 2 * ops.swapaxes(likeness, 1, 2), normed, in_context)
+        return self.norm(question + self.fuse(join(found, found * question)))
 
 
 class SelfAlignment(Block):

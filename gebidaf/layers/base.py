@@ -15,10 +15,20 @@ class Block(keras.layers.Layer):
         """Being defined, this keeps Keras from tracing `call` once more for every level."""
 
 
-def dense(
-    units: int, name: str, activation: str | None = None, bias: bool = True
-) -> keras.layers.Dense:
-    return keras.layers.Dense(units, activation, use_bias=bias, name=name)
+def project(inputs: Tensor, kernel: Tensor) -> Tensor:
+    """A product over the last axis. It traces to a few nodes, where Keras's takes dozens."""
+    outputs = ops.matmul(ops.reshape(inputs, (-1, kernel.shape[0])), kernel)
+    return ops.reshape(outputs, (*ops.shape(inputs)[:-1], kernel.shape[1]))
+
+
+class Dense(keras.layers.Dense):
+    def call(self, inputs: Tensor) -> Tensor:
+        outputs = project(inputs, self.kernel)
+        return self.activation(outputs + self.bias if self.use_bias else outputs)
+
+
+def dense(units: int, name: str, activation: str | None = None, bias: bool = True) -> Dense:
+    return Dense(units, activation, use_bias=bias, name=name)
 
 
 def layer_norm(name: str) -> keras.layers.LayerNormalization:

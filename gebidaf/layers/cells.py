@@ -4,34 +4,16 @@ Automatic gradients of a scan accumulate every weight's gradient at every step. 
 scan carries only the state's gradient, and the weights' gradients are single products after it.
 
 All sequences are (time, batch, width). `mask` is (time, batch, 1), and where it is 0 the state
-passes through. Gates are in Keras's order. Each step takes its sigmoids in one call: XLA then
-keeps them as a buffer, and vectorises what it would otherwise run one element at a time.
+passes through. Gates are in Keras's order. Each step keeps its gates in memory: fused into the
+state's update, XLA would compute them one element at a time, at a third of the speed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from keras import ops
 
-from gebidaf.backend import Tensor
-
-Step = Callable[[Sequence[Tensor], Sequence[Tensor]], tuple[list[Tensor], list[Tensor]]]
-
-
-def _scan(
-    step: Step, states: list[int], outputs: list[int], inputs: list[Tensor], reverse: bool
-) -> list[Tensor]:
-    """Runs `step` from zero states. `states` and `outputs` are lists of widths."""
-    # On TensorFlow a scan's outputs must be shaped like its carry, so the carry is padded with
-    # idle arrays, and the outputs with the states. XLA removes both.
-    rows = ops.shape(inputs[0])[1]
-    zeros = [ops.zeros((rows, width), inputs[0].dtype) for width in states + outputs]
-
-    def padded_step(carry: list[Tensor], now: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        new_states, new_outputs = step(carry[: len(states)], now)
-        return new_states + carry[len(states) :], new_states + new_outputs
-
-    return ops.scan(padded_step, zeros, inputs, reverse=reverse)[1]
+from gebidaf.backend import Tensor, materialised, scan
 
 
 def _summed_outer_product(left: Tensor, right: Tensor) -> Tensor:
@@ -52,14 +34,15 @@ def gru(
             (state,), (inputs, real) = states, now
             recurrent = ops.matmul(state, kernel)
             gates = ops.sigmoid(inputs[:, : 2 * units] + recurrent[:, : 2 * units] + gate_bias)
-            keep, reset = gates[:, :units], gates[:, units:]
+            gates = materialised(gates)
+            keep, reset = ops.split(gates, 2, 1)
             recalled = recurrent[:, 2 * units :] + recurrent_bias
             candidate = ops.tanh(inputs[:, 2 * units :] + input_bias + reset * recalled)
             new_state = state + real * (1 - keep) * (candidate - state)
-            return [new_state], [state, gates, recalled, candidate] if training else []
+            return [new_state], [new_state, state, gates, recalled, candidate][: len(widths)]
 
-        kept = [units, 2 * units, units, units] if training else []
-        return _scan(step, [units], kept, [projected, mask], reverse)
+        widths = [units, units, 2 * units, units, units] if training else [units]
+        return scan(step, [units], widths, [projected, mask], reverse)
 
     @ops.custom_gradient
     def with_gradient(projected: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor) -> Any:
@@ -82,7 +65,7 @@ def gru(
                 d_state = d_state - d_update + ops.matmul(d_recurrent, transposed)
                 return [d_state], [d_inputs, d_recurrent]
 
-            _, d_inputs, d_recurrent = _scan(
+            d_inputs, d_recurrent = scan(
                 step, [units], [3 * units] * 2, [upstream, mask, *kept], not reverse
             )
             d_recurrent_bias = ops.sum(d_recurrent, (0, 1))[2 * units :]
@@ -107,23 +90,26 @@ def lstm(
 
     def forward(projected: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor) -> list[Tensor]:
         # tanh(x) = 2 sigmoid(2x) - 1, so one sigmoid serves the candidate too.
-        slope = ops.cast(ops.convert_to_tensor([1] * 2 * units + [2] * units + [1] * units), bias.dtype)
+        slope = ops.cast(
+            ops.convert_to_tensor([1] * 2 * units + [2] * units + [1] * units), bias.dtype
+        )
 
         def step(states: Sequence[Tensor], now: Sequence[Tensor]) -> Any:
             (state, cell), (inputs, real) = states, now
             gates = ops.sigmoid(slope * (inputs + ops.matmul(state, kernel) + bias))
+            gates = materialised(gates)
             write, keep, candidate, read = split(gates)
             new_cell = cell + real * (write * candidate + (keep - 1) * cell)
-            squashed = ops.tanh(new_cell)
+            squashed = materialised(ops.tanh(new_cell))
             new_state = state + real * (read * squashed - state)
-            return [new_state, new_cell], [state, cell, gates, squashed] if training else []
+            return [new_state, new_cell], [new_state, state, cell, gates, squashed][: len(widths)]
 
-        kept = [units, units, 4 * units, units] if training else []
-        return _scan(step, [units, units], kept, [projected, mask], reverse)
+        widths = [units, units, units, 4 * units, units] if training else [units]
+        return scan(step, [units, units], widths, [projected, mask], reverse)
 
     @ops.custom_gradient
     def with_gradient(projected: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor) -> Any:
-        outputs, _, *kept = forward(projected, mask, kernel, bias)
+        outputs, *kept = forward(projected, mask, kernel, bias)
 
         def gradient(upstream: Tensor) -> tuple[Tensor, ...]:
             transposed = ops.transpose(kernel)
@@ -145,7 +131,7 @@ def lstm(
                 d_state = d_state * (1 - real) + ops.matmul(d_inputs, transposed)
                 return [d_state, d_cell + d_update * (keep - 1)], [d_inputs]
 
-            *_, d_inputs = _scan(
+            [d_inputs] = scan(
                 step, [units, units], [4 * units], [upstream, mask, *kept[1:]], not reverse
             )
             d_kernel = _summed_outer_product(kept[0], d_inputs)

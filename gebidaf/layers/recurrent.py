@@ -8,8 +8,10 @@ from keras import ops
 
 from gebidaf.backend import Tensor
 from gebidaf.layers import cells
-from gebidaf.layers.base import Block, join, layer_norm
+from gebidaf.layers.base import Block, join, layer_norm, project
 from gebidaf.layers.dropout import Dropout
+
+GATES = {"gru": 3, "lstm": 4}
 
 
 class BiRNN(keras.layers.Layer):
@@ -24,28 +26,35 @@ class BiRNN(keras.layers.Layer):
         self.cell = cell
 
     def build(self, inputs_shape: tuple[int, ...]) -> None:
-        width = self.units * (3 if self.cell == "gru" else 4)
+        width = self.units * GATES[self.cell]
         bias = np.zeros((4, self.units))
         bias[1] = self.cell == "lstm"  # start out remembering
         self.directions = [
             (
                 self.add_weight((inputs_shape[-1], width), name=f"{name}_input_kernel"),
                 self.add_weight((self.units, width), "orthogonal", name=f"{name}_state_kernel"),
-                self.add_weight((bias.size,), lambda shape, dtype: bias.ravel(), name=f"{name}_bias"),
+                self.add_weight(
+                    (bias.size,), lambda shape, dtype: bias.ravel(), name=f"{name}_bias"
+                ),
             )
             for name in ("forward", "backward")
         ]
 
     def call(self, inputs: Tensor, real: Tensor, training: bool = False) -> Tensor:
-        inputs = ops.transpose(inputs, (1, 0, 2))  # (time, batch, width)
-        real = ops.cast(ops.transpose(real), inputs.dtype)[:, :, None]
+        outputs = self.recur(ops.transpose(inputs, (1, 0, 2)), ops.transpose(real), training)
+        return ops.transpose(outputs, (1, 0, 2))
+
+    def recur(self, inputs: Tensor, real: Tensor, training: bool) -> Tensor:
+        """Time-major in and out. The ONNX export replaces this."""
+        real = ops.cast(real, "float32")[:, :, None]
         recurrence = getattr(cells, self.cell)
         outputs = []
         for reverse, weights in zip((False, True), self.directions, strict=True):
-            input_kernel, kernel, bias = (ops.cast(weight, inputs.dtype) for weight in weights)
-            projected = ops.matmul(inputs, input_kernel)
+            # Under mixed precision the state stays in float32: that is both exacter and quicker.
+            kernel, bias = (ops.cast(weight, "float32") for weight in weights[1:])
+            projected = ops.cast(project(inputs, weights[0]), "float32")
             outputs.append(recurrence(projected, real, kernel, bias, reverse, training))
-        return ops.transpose(join(*outputs), (1, 0, 2))
+        return ops.cast(join(*outputs), inputs.dtype)
 
 
 class ResidualBiRNN(Block):
@@ -55,6 +64,8 @@ class ResidualBiRNN(Block):
         super().__init__(**kwargs)
         self.norm = layer_norm("norm")
         self.rnn = BiRNN(units, cell, name="rnn")
+        # A cell's outputs are small beside the stream that they are added to.
+        self.gain = self.add_weight((2 * units,), keras.initializers.Constant(3.0), name="gain")
 
     def call(self, inputs: Tensor, real: Tensor, drop: Dropout) -> Tensor:
-        return inputs + self.rnn(drop(self.norm(inputs)), real)
+        return inputs + self.gain * self.rnn(drop(self.norm(inputs)), real)

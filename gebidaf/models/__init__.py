@@ -1,7 +1,6 @@
 """One short file for each model, to be read with its paper open."""
 
-import keras
-
+from gebidaf.backend import precision
 from gebidaf.config import Architecture
 from gebidaf.data.batches import blank_batch
 from gebidaf.layers.dropout import Dropout
@@ -23,12 +22,8 @@ MODELS: dict[str, type[Network]] = {
 
 def build_network(architecture: Architecture, mixed_precision: bool = False) -> Network:
     """A network with fresh weights."""
-    policy = keras.config.dtype_policy()
-    keras.config.set_dtype_policy("mixed_bfloat16" if mixed_precision else "float32")
-    try:
+    with precision("mixed_bfloat16" if mixed_precision else "float32"):
         network = MODELS[architecture.model_name](architecture)
-    finally:
-        keras.config.set_dtype_policy(policy)
     drop = Dropout()
     network(blank_batch(architecture), drop=drop)
     network.dropout_units = drop.units_used

@@ -1,6 +1,6 @@
 """What all models share: a batch goes in, logits come out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,10 @@ class Network(Block):
         if differences := expected.items() ^ found.items():
             raise InputError(f"the saved weights do not fit the model, at {min(differences)[0]}")
         return [ops.convert_to_tensor(weights[name].astype(np.float32)) for name in expected]
+
+    def assign(self, weights: Sequence[Tensor]) -> None:
+        for variable, weight in zip(self.named_variables().values(), weights, strict=True):
+            variable.assign(weight)
 
     def apply(
         self, weights: list[Tensor], batch: dict[str, Tensor], **kwargs: Any

@@ -2,21 +2,17 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import keras
 import numpy as np
 
 from gebidaf import backend
-from gebidaf.backend import Tensor
+from gebidaf.backend import Tensor, keras
 from gebidaf.config import Runtime
 from gebidaf.data.batches import Batch
 from gebidaf.errors import InputError
 from gebidaf.training.step import State, Step
-
-Parts = Sequence[Sequence[Batch]]
-"""For each of this process's replicas, the parts of the batch that it computes."""
 
 
 class OneDevice:
@@ -59,9 +55,11 @@ class OneDevice:
     def fetch(self, placed: Any) -> State:
         return placed
 
-    def step(self, placed: Any, parts: Parts, rates: np.ndarray, stop: bool) -> tuple[Any, Any]:
+    def step(
+        self, placed: Any, parts: list[Batch], rates: np.ndarray, stop: bool
+    ) -> tuple[Any, Any]:
         """The next state, and the loss, the gradient's norm and how many replicas want to stop."""
-        state, report = self._run(placed, parts[0], rates, np.array(stop, np.float32))
+        state, report = self._run(placed, parts, rates, np.array(stop, np.float32))
         return state, np.asarray(report).tolist()
 
     def from_chief(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
@@ -99,10 +97,15 @@ class Distributed(OneDevice):
     def fetch(self, placed: Any) -> State:
         return self.strategy.experimental_local_results(placed)[0]
 
-    def step(self, placed: Any, parts: Parts, rates: np.ndarray, stop: bool) -> tuple[Any, Any]:
-        first = self.local_replicas.start
-        own = self._spread(lambda context: parts[context.replica_id_in_sync_group - first])
-        state, report = self._run(placed, own, rates, np.array(stop, np.float32))
+    def step(
+        self, placed: Any, parts: list[Batch], rates: np.ndarray, stop: bool
+    ) -> tuple[Any, Any]:
+        first, count = self.local_replicas.start, len(self.local_replicas)
+        own = self._spread(lambda context: parts[context.replica_id_in_sync_group - first :: count])
+        try:
+            state, report = self._run(placed, own, rates, np.array(stop, np.float32))
+        except (backend.tf.errors.UnavailableError, backend.tf.errors.AbortedError):
+            raise InputError("another worker is gone; start them all again to resume") from None
         return state, np.asarray(self.fetch(report)).tolist()
 
     def from_chief(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
@@ -126,14 +129,9 @@ def open_devices(runtime: Runtime) -> OneDevice:
     tf = backend.tf
     if runtime.cpu_replicas > 1:
         logical = [tf.config.LogicalDeviceConfiguration()] * runtime.cpu_replicas
-        tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], logical)
+        tf.config.set_logical_device_configuration(
+            tf.config.list_physical_devices("CPU")[0], logical
+        )
     if kind == "mirrored":
         return Distributed(runtime, tf.distribute.MirroredStrategy(backend.device_names()))
     return Distributed(runtime, tf.distribute.MultiWorkerMirroredStrategy())
-
-
-def prefetched(steps: Iterator[tuple[int, Parts]]) -> Iterator[tuple[int, Parts]]:
-    """Builds batches ahead of the device through tf.data. JAX's dispatch needs no help."""
-    if not backend.ON_TENSORFLOW:
-        return steps
-    return steps

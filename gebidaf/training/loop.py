@@ -1,31 +1,31 @@
 """The one training loop."""
 
-import dataclasses
 import logging
 import math
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
-import keras
 import numpy as np
 from tqdm import tqdm
 
-from gebidaf.config import Config
-from gebidaf.data.batches import Batcher
+from gebidaf.backend import keras
+from gebidaf.config import LENGTHS, Config
+from gebidaf.data.batches import Batch, Batcher
 from gebidaf.data.curriculum import Curriculum, Lesson
 from gebidaf.errors import InputError
 from gebidaf.inference.saved import SavedModel
 from gebidaf.models import build_network
 from gebidaf.training import schedule
-from gebidaf.training.devices import OneDevice, Parts, prefetched
+from gebidaf.training.devices import OneDevice
 from gebidaf.training.materials import Materials
 from gebidaf.training.monitor import Monitor
-from gebidaf.training.run_folder import Progress
-from gebidaf.training.step import State, Step
+from gebidaf.training.pipeline import prefetched
+from gebidaf.training.run_folder import Checkpoint, Progress
+from gebidaf.training.step import Step
 
 logger = logging.getLogger(__name__)
 
@@ -52,33 +52,48 @@ class Trainer:
         weights = model.weights or {name: value.numpy() for name, value in variables.items()}
         self.state = self.step.first_state(self.network.ordered(weights))
         self.progress = Progress()
+        self._dev_tokens = int(materials.dev.passages.lengths[materials.dev.passage].sum())
 
-    def _parts(self, lesson: Lesson, step: int) -> Parts:
-        devices = self.devices
+    def _parts(self, lesson: Lesson, step: int) -> list[Batch]:
+        """Those parts of the step's batch that this process computes."""
+        devices, units = self.devices, self.network.dropout_units
         each = devices.parts_per_replica(self.config.recipe.batch_size * lesson.bucket[0])
-        parts, units = each * devices.replicas, self.network.dropout_units
-        return [
-            [self.curriculum.part(lesson, step, replica * each + i, parts, units) for i in range(each)]
-            for replica in devices.local_replicas
-        ]
+        parts = each * devices.replicas
+        own = (
+            index for index in range(parts) if index % devices.replicas in devices.local_replicas
+        )
+        return [self.curriculum.part(lesson, step, index, parts, units) for index in own]
 
-    def plan(self, seconds_left: Callable[[], float], evaluation_tokens: int) -> None:
+    def start(self, checkpoint: Checkpoint | None, started: float) -> None:
+        """Takes up the checkpoint, if any. `started` is the time that a budget counts from."""
+        is_planned = False
+        if checkpoint:
+            self.state, self.progress = self.step.unpack(checkpoint.tensors), checkpoint.progress
+            settings = self.config.flat()
+            is_planned = all(checkpoint.settings[name] == settings[name] for name in LENGTHS)
+        # Workers time their steps together, so they plan whenever the chief does.
+        if not self.devices.from_chief([np.array(is_planned, np.int64)])[0]:
+            self._plan(started + 60 * self.config.recipe.minutes - self.progress.seconds)
+        self._follow_chief()
+
+    def _plan(self, deadline: float) -> None:
         """Settles the number of steps. A budget in minutes is turned into one here, once."""
         recipe, progress = self.config.recipe, self.progress
         progress.total_steps = schedule.counted_steps(recipe, self.curriculum)
-        if recipe.minutes:
-            placed = self.devices.place(self.state)
+        if not recipe.minutes:
+            return
+        placed = self.devices.place(self.state)
 
-            def rehearse(lesson: Lesson) -> None:
-                self.devices.step(placed, self._parts(lesson, 0), self.step.rates(1, 0), False)
+        def rehearse(lesson: Lesson) -> None:
+            self.devices.step(placed, self._parts(lesson, 0), self.step.rates(1, 0), False)
 
-            each = schedule.seconds_per_step(self.curriculum, rehearse)
-            evaluation = schedule.evaluation_seconds(self.curriculum, each, evaluation_tokens)
-            each += evaluation / self.config.monitoring.eval_every
-            steps = progress.step + max(int((seconds_left() - evaluation) / each), 1)
-            progress.total_steps = min(steps, progress.total_steps or steps)
+        each = schedule.seconds_per_step(self.curriculum, rehearse)
+        evaluation = schedule.evaluation_seconds(self.curriculum, each, self._dev_tokens)
+        each += evaluation / self.config.monitoring.eval_every
+        steps = progress.step + max(int((deadline - time.monotonic() - evaluation) / each), 1)
+        progress.total_steps = min(steps, progress.total_steps or steps)
 
-    def follow_chief(self) -> None:
+    def _follow_chief(self) -> None:
         """Takes over the chief's state and progress, so that only it needs the run's folder."""
         counts = np.array([self.progress.step, self.progress.total_steps], np.int64)
         flat = [np.asarray(tensor) for tensor in keras.tree.flatten(self.state)]
@@ -93,9 +108,18 @@ class Trainer:
         lessons = enumerate(self.curriculum.lessons(progress.step, total), progress.step + 1)
         stream = prefetched((len(one.windows), self._parts(one, step)) for step, one in lessons)
         placed = self.devices.place(self.state)
-        bar = tqdm(None, "training", total or None, initial=progress.step, unit=" steps",
-                   smoothing=0.02, dynamic_ncols=True, disable=not monitor)
-        with _stop_signals() as received, bar:
+        bar = tqdm(
+            None,
+            "training",
+            total or None,
+            initial=progress.step,
+            unit=" steps",
+            dynamic_ncols=True,
+            mininterval=2 if sys.stderr.isatty() else 30,
+            maxinterval=60,
+            disable=not monitor,
+        )
+        with _stop_signals() as received, bar, closing(stream):
             stopping, clock = 0.0, time.monotonic()
             for examples, parts in stream:
                 step = progress.step + 1

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gebidaf.config import BUNDLED, BUNDLED_DIR, Config, Sources
+from gebidaf.config import BUNDLED, BUNDLED_DIR, SAMPLE, SAMPLE_DIR, Config, Sources
 from gebidaf.data import downloads, glove
 from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
 from gebidaf.data.datasets import read_dataset
 from gebidaf.data.examples import Dataset, Example
+from gebidaf.data.tokens import has_words
 from gebidaf.data.vocabulary import Vocabulary, normal_form
 from gebidaf.data.word_pieces import read_word_pieces
 from gebidaf.data.word_table import WordTable
@@ -49,51 +50,67 @@ class Materials:
 
 
 def gather(config: Config) -> Materials:
-    train_path, dev_path = _paths(config.sources)
-    dataset = _read(train_path)
-    train, dev_set = dataset.trainable, _read(dev_path) if dev_path else dataset
+    dataset = _read(_train_path(config.sources))
+    train, dev_path = dataset.trainable, _dev_path(config.sources)
     if not any(example.span for example in train):
         reason = dataset.skips[0][1] if dataset.skips else "all are unanswerable"
-        raise InputError(f"{train_path} has no answer to train on ({reason})")
+        raise InputError(f"{dataset.path} has no answer to train on ({reason})")
     if dev_path:
-        dev = [example for example in dev_set.examples if example.answers is not None]
-        dev = [example for example in dev if example.question.strip()]
-        if not dev:
-            raise InputError(f"{dev_path} has no labelled questions")
+        dataset = _read(dev_path)
+        dev = _labelled(dataset)
     else:
-        train, dev = _hold_out(train, train_path)
+        train, dev = _hold_out(train, dataset.path)
     dev = _evenly(dev, config.monitoring.dev_limit or len(dev))
     logger.info("%d training and %d dev questions", len(train), len(dev))
     return Materials(
         LabelledCorpus(train),
         LabelledCorpus(dev),
         LabelledCorpus(_evenly(train, min(_TRAIN_SAMPLE, len(dev)))),
-        dev_set.allows_no_answer,
+        dataset.allows_no_answer,
         {"training data": _fingerprint(train), "dev data": _fingerprint(dev)},
     )
 
 
-def _paths(sources: Sources) -> tuple[Path, Path | None]:
+def dev_examples(sources: Sources) -> list[Example]:
+    if path := _dev_path(sources):
+        return _labelled(read_dataset(path))
+    dataset = read_dataset(_train_path(sources))
+    return _hold_out(dataset.trainable, dataset.path)[1]
+
+
+def _train_path(sources: Sources) -> str | Path:
+    if sources.train_path == SAMPLE:
+        return SAMPLE_DIR / "train.json"
+    return sources.train_path or _in_data_dir(sources, "train")
+
+
+def _dev_path(sources: Sources) -> str | Path:
+    """Empty if passages are to be held out."""
+    return sources.dev_path or ("" if sources.train_path else _in_data_dir(sources, "dev"))
+
+
+def _in_data_dir(sources: Sources, split: str) -> Path:
     folder = Path(sources.data_dir)
-
-    def usual(split: str) -> Path:
-        lines = folder / f"{split}.context"
-        has_json = any(folder.glob(f"{split}-v{sources.squad_version}.json*"))
-        # The JSON keeps letter case and all of dev's answers, so it wins where both are there.
-        if lines.is_file() and not has_json:
-            return lines
-        return downloads.squad_file(folder, split, sources.squad_version)
-
-    if sources.train_path:
-        return Path(sources.train_path), Path(sources.dev_path) if sources.dev_path else None
-    return usual("train"), Path(sources.dev_path) if sources.dev_path else usual("dev")
+    lines = folder / f"{split}.context"
+    # The JSON keeps letter case and all of dev's answers, so it wins where both are there.
+    if lines.is_file() and not any(folder.glob(f"{split}-v{sources.squad_version}.json*")):
+        return lines
+    return downloads.squad_file(folder, split, sources.squad_version)
 
 
-def _read(path: Path) -> Dataset:
+def _labelled(dataset: Dataset) -> list[Example]:
+    examples = [e for e in dataset.examples if e.answers is not None and has_words(e.question)]
+    if not examples:
+        raise InputError(f"{dataset.path} has no labelled questions")
+    return examples
+
+
+def _read(path: str | Path) -> Dataset:
     dataset = read_dataset(path)
+    logger.info("read %s", path)
     if dataset.repairs or dataset.skips:
         logger.warning(
-            "%s: %d labels repaired, %d questions not fit for training; --mode=check_data lists them",
+            "%s: %d labels repaired and %d questions skipped; --mode=check_data lists them",
             path,
             len(dataset.repairs),
             len(dataset.skips),
@@ -107,16 +124,14 @@ def _hold_out(examples: list[Example], path: Path) -> tuple[list[Example], list[
         passages.setdefault(example.context, []).append(example)
     if len(passages) < 2:
         raise InputError(f"{path} has one passage, so none can be held out; pass --dev_path")
-    order = list(passages.values())
-    random.Random(0).shuffle(order)  # not the run's seed, so that runs can be compared
-    order.sort(key=lambda group: any(example.span for example in group), reverse=True)
+    del passages[next(example.context for example in examples if example.span)]  # one to train on
+    rest = list(passages.values())
+    random.Random(0).shuffle(rest)  # not the run's seed, so that runs can be compared
     dev: list[Example] = []
-    rest = order[1:]  # the first holds an answer, and stays for training
-    random.Random(0).shuffle(rest)
     while rest and len(dev) < min(_HELD_OUT_SHARE * len(examples), _MOST_HELD_OUT):
         dev += rest.pop()
     held = {example.context for example in dev}
-    logger.info("no dev file: holding out %d whole passages of %d", len(held), len(passages))
+    logger.info("no dev file: holding out %d whole passages of %d", len(held), len(passages) + 1)
     return [example for example in examples if example.context not in held], dev
 
 
@@ -133,7 +148,7 @@ def _fingerprint(examples: Sequence[Example]) -> str:
     return f"{len(examples)} questions, sha256 {digest.hexdigest()[:12]}"
 
 
-def make_vocabulary(config: Config, materials: Materials, parent: SavedModel | None) -> Vocabulary:
+def _vocabulary(config: Config, materials: Materials, parent: SavedModel | None) -> Vocabulary:
     if parent is None:
         return Vocabulary.fit(_word_table(config, materials), materials.train)
     known = parent.vocabulary
@@ -158,9 +173,8 @@ def _word_table(config: Config, materials: Materials) -> WordTable:
     return glove.read_glove(Path(path), words, width)
 
 
-def first_model(
-    config: Config, materials: Materials, vocabulary: Vocabulary, parent: SavedModel | None
-) -> SavedModel:
+def first_model(config: Config, materials: Materials, parent: SavedModel | None) -> SavedModel:
+    vocabulary = _vocabulary(config, materials, parent)
     architecture = dataclasses.replace(config.architecture, embedding_size=vocabulary.table.width)
     unanswerable = materials.has_unanswerable or bool(parent and parent.trained_on_unanswerable)
     null_token = unanswerable or config.recipe.negatives > 0 or bool(parent and parent.null_token)

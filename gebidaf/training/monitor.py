@@ -16,7 +16,7 @@ from gebidaf.inference.saved import SavedModel
 from gebidaf.models import build_network
 from gebidaf.training.logs import Metrics
 from gebidaf.training.materials import Materials
-from gebidaf.training.run_folder import Checkpoint, Progress, RunFolder
+from gebidaf.training.run_folder import Checkpoint, Progress, RunFolder, Traits
 from gebidaf.training.step import State, Step
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Monitor:
         # Scores come from float32, which is what a saved model is read in.
         mixed = config.runtime.mixed_precision
         network = build_network(model.architecture) if mixed else step.network
-        self._engine = KerasEngine(network, [], config.runtime.xla)
+        self._engine = KerasEngine(network, config.runtime.xla)
         self._logged = dataclasses.replace(progress)
 
     def after_step(self, state: State, loss: float, norm: float, learning_rate: float) -> None:
@@ -59,9 +59,11 @@ class Monitor:
             self.save(state)
 
     def finish(self, state: State, interrupted: bool) -> None:
+        self.save(state)
         if interrupted:
-            self.save(state)
-            logger.info("stopped and saved at step %d; the same command resumes", self.progress.step)
+            logger.info(
+                "stopped and saved at step %d; the same command resumes", self.progress.step
+            )
             return
         if self.progress.evaluated_step != self.progress.step:
             self.evaluate(state)
@@ -74,7 +76,9 @@ class Monitor:
         now.unlogged_loss, now.unlogged_steps = 0.0, 0
         self._logged = dataclasses.replace(now)
         seconds = round(now.seconds, 3)
-        self.metrics.row({"step": now.step, "examples": now.examples, "seconds": seconds, "loss": loss})
+        self.metrics.row(
+            {"step": now.step, "examples": now.examples, "seconds": seconds, "loss": loss}
+        )
         scalars = {
             "train/loss": loss,
             "train/learning_rate": learning_rate,
@@ -82,14 +86,17 @@ class Monitor:
             "train/examples_per_second": speed,
         }
         self.metrics.scalars(now.step, scalars)
-        logger.info("step %d: loss %.4f, gradient norm %.2f, %.0f examples/s", now.step, loss, norm, speed)
+        logger.info(
+            "step %d: loss %.4f, gradient norm %.2f, %.0f examples/s", now.step, loss, norm, speed
+        )
 
     def evaluate(self, state: State) -> None:
         """Scores the averaged weights, keeps them if they are the best yet, and saves."""
         progress, materials = self.progress, self.materials
-        self._engine.weights = state.average or state.weights
+        weights = state.average or state.weights
+        self._engine.network.assign(weights)
         model = dataclasses.replace(self.model)
-        predictor = Predictor([Member(model, self.config.reading, self._engine)])
+        predictor = Predictor([Member(model, self._engine)])
         abstain = model.trained_on_unanswerable or materials.dev_allows_no_answer
         dev = Assessment(predictor, materials.dev, materials.dev_allows_no_answer)
         model.fit = dev.refit(model.fit, self.config.monitoring.tune_threshold)
@@ -111,19 +118,14 @@ class Monitor:
 
         if f1 > progress.best_f1:
             model.fit = dataclasses.replace(model.fit, dev_f1=f1, step=progress.step)
-            weights = map(np.asarray, self._engine.weights)
-            model.weights = dict(zip(self.step.names, weights, strict=True))
+            model.weights = dict(zip(self.step.names, map(np.asarray, weights), strict=True))
             self.folder.save_best(model)
             progress.best_f1 = f1
         progress.evaluated_step = progress.step
         self.save(state)
 
     def save(self, state: State) -> None:
-        traits = {
-            "null_token": self.model.null_token,
-            "trained_on_unanswerable": self.model.trained_on_unanswerable,
-            "fit": dataclasses.asdict(self.model.fit),
-        }
+        traits = Traits(self.model.null_token, self.model.trained_on_unanswerable, self.model.fit)
         checkpoint = Checkpoint(
             self.step.pack(state), self.progress, self.config.flat(), dict(self.identity), traits
         )

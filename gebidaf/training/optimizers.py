@@ -5,6 +5,7 @@ layout of their variables. The tests hold these to Keras's results.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from keras import ops
@@ -29,24 +30,34 @@ def _adam(gradient: Tensor, slots: list[Tensor], correction: Tensor) -> tuple[Te
     return correction * mean / (ops.sqrt(square) + 1e-8), [mean, square]
 
 
-def _adadelta(gradient: Tensor, slots: list[Tensor], correction: Tensor) -> tuple[Tensor, list[Tensor]]:
+def _adadelta(
+    gradient: Tensor, slots: list[Tensor], correction: Tensor
+) -> tuple[Tensor, list[Tensor]]:
     square = 0.9 * slots[0] + 0.1 * gradient * gradient
     direction = gradient * ops.sqrt((slots[1] + 1e-6) / (square + 1e-6))
     return direction, [square, 0.9 * slots[1] + 0.1 * direction * direction]
 
 
-def _muon(gradient: Tensor, slots: list[Tensor], correction: Tensor) -> tuple[Tensor, list[Tensor]]:
-    """Nesterov momentum, orthogonalised, and scaled to the size of Adam's updates."""
+def _muon(
+    blocks: int, gradient: Tensor, slots: list[Tensor], correction: Tensor
+) -> tuple[Tensor, list[Tensor]]:
+    """Nesterov momentum, with each of `blocks` groups of columns orthogonalised on its own."""
     momentum = 0.95 * slots[0] + gradient
-    matrix = gradient + 0.95 * momentum
-    is_tall = matrix.shape[0] > matrix.shape[1]
-    matrix = ops.transpose(matrix) if is_tall else matrix
-    matrix /= ops.sqrt(ops.sum(matrix * matrix)) + 1e-7
-    for _ in range(5):  # Newton-Schulz
-        gram = ops.matmul(matrix, ops.transpose(matrix))
-        matrix = 3.4445 * matrix + ops.matmul(2.0315 * ops.matmul(gram, gram) - 4.775 * gram, matrix)
-    matrix *= 0.2 * matrix.shape[1] ** 0.5
-    return ops.transpose(matrix) if is_tall else matrix, [momentum]
+    rows, columns = gradient.shape
+    stack = ops.reshape(gradient + 0.95 * momentum, (rows, blocks, -1))
+    order, back = ((1, 2, 0), (2, 0, 1)) if rows * blocks > columns else ((1, 0, 2), (1, 0, 2))
+    direction = ops.transpose(_orthogonalised(ops.transpose(stack, order)), back)
+    return ops.reshape(direction, gradient.shape), [momentum]
+
+
+def _orthogonalised(wide: Tensor) -> Tensor:
+    """Newton-Schulz on a stack of wide matrices, scaled to the size of Adam's updates."""
+    norms = ops.sqrt(ops.sum(wide * wide, (1, 2), keepdims=True)) + 1e-7
+    wide = ops.cast(wide / norms, "bfloat16")  # the iteration is rough, and twice as fast so
+    for _ in range(5):
+        gram = ops.matmul(wide, ops.swapaxes(wide, 1, 2))
+        wide = 3.4445 * wide + ops.matmul(2.0315 * ops.matmul(gram, gram) - 4.775 * gram, wide)
+    return ops.cast(wide, "float32") * 0.2 * wide.shape[2] ** 0.5
 
 
 def is_matrix(name: str, shape: tuple[int, ...]) -> bool:
@@ -54,9 +65,10 @@ def is_matrix(name: str, shape: tuple[int, ...]) -> bool:
     return name.endswith("kernel") and min(shape) >= 16
 
 
-def rule_for(optimizer: str, name: str, shape: tuple[int, ...]) -> Rule:
+def rule_for(optimizer: str, name: str, shape: tuple[int, ...], gates: int) -> Rule:
     if optimizer == "adadelta":
         return Rule(2, _adadelta)
     if optimizer == "muon" and is_matrix(name, shape):
-        return Rule(1, _muon)
+        is_recurrent = name.endswith(("input_kernel", "state_kernel"))  # one matrix for each gate
+        return Rule(1, partial(_muon, gates if is_recurrent else 1))
     return Rule(2, _adam)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from gebidaf.data import vocabulary
 from gebidaf.errors import InputError
 from gebidaf.files import replacing
-from gebidaf.inference.saved import BEST_FOLDER, SETTINGS_FILE, SavedModel
+from gebidaf.inference.saved import BEST_FOLDER, SETTINGS_FILE, Fit, SavedModel
 from gebidaf.tensor_files import read_tensors, write_tensors
 
 
@@ -31,6 +31,14 @@ class Progress:
     unlogged_steps: int = 0
 
 
+class Traits(NamedTuple):
+    """What the saved model has beside its settings, vocabulary and weights."""
+
+    null_token: bool
+    trained_on_unanswerable: bool
+    fit: Fit
+
+
 @dataclass
 class Checkpoint:
     tensors: dict[str, np.ndarray]
@@ -38,8 +46,7 @@ class Checkpoint:
     settings: dict[str, Any]
     identity: dict[str, Any]
     """What may not change when the run is resumed."""
-    traits: dict[str, Any]
-    """The saved model's null_token, trained_on_unanswerable and fit."""
+    traits: Traits
 
 
 class RunFolder:
@@ -74,8 +81,9 @@ class RunFolder:
     def latest(self) -> Checkpoint | None:
         if paths := self._checkpoints():
             tensors, header = read_tensors(paths[-1])
-            parts = (header[name] for name in ("settings", "identity", "traits"))
-            return Checkpoint(tensors, Progress(**header["progress"]), *parts)
+            traits = Traits(**header["traits"] | {"fit": Fit(**header["traits"]["fit"])})
+            progress = Progress(**header["progress"])
+            return Checkpoint(tensors, progress, header["settings"], header["identity"], traits)
         if (self.best / SETTINGS_FILE).exists() or (self.path / SETTINGS_FILE).exists():
             raise InputError(
                 f"{self.path} holds a model but no checkpoint to resume; "
@@ -88,7 +96,8 @@ class RunFolder:
             "progress": dataclasses.asdict(checkpoint.progress),
             "settings": checkpoint.settings,
             "identity": checkpoint.identity,
-            "traits": checkpoint.traits,
+            "traits": checkpoint.traits._asdict()
+            | {"fit": dataclasses.asdict(checkpoint.traits.fit)},
         }
         path = self.path / f"checkpoint-{checkpoint.progress.step:09d}.safetensors"
         write_tensors(path, checkpoint.tensors, header)

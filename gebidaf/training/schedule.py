@@ -1,18 +1,16 @@
 """How long a run is, and its learning rate along the way."""
 
-import logging
-import time
+import timeit
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 from gebidaf.config import Recipe
 from gebidaf.data.curriculum import Curriculum, Lesson
 from gebidaf.errors import InputError
 
-logger = logging.getLogger(__name__)
-
-_PROBE_SECONDS = 0.6
+_TIMINGS = 5
 
 
 def check_recipe(recipe: Recipe) -> None:
@@ -44,13 +42,8 @@ def seconds_per_step(curriculum: Curriculum, rehearse: Callable[[Lesson], None])
         counts = Counter(lesson.bucket for lesson in lessons)
         for lesson in {lesson.bucket: lesson for lesson in lessons}.values():
             rehearse(lesson)
-            timings: list[float] = []
-            while len(timings) < 2 or (sum(timings) < _PROBE_SECONDS and len(timings) < 20):
-                started = time.monotonic()
-                rehearse(lesson)
-                timings.append(time.monotonic() - started)
-                if curriculum.recipe.minutes and len(timings) == 1 and timings[0] > _PROBE_SECONDS:
-                    break
+            # A fixed number of times, since workers have to take the same steps.
+            timings = timeit.repeat(partial(rehearse, lesson), number=1, repeat=_TIMINGS)
             seconds += weight * median(timings) * counts[lesson.bucket] / len(lessons)
     return seconds
 

@@ -5,13 +5,12 @@ import json
 import logging
 import os
 import time
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from gebidaf.config import (
     FINE_TUNING,
-    LENGTHS,
     Config,
     Runtime,
     check_architecture,
@@ -21,9 +20,9 @@ from gebidaf.config import (
 from gebidaf.data.vocabulary import Vocabulary
 from gebidaf.errors import InputError
 from gebidaf.files import write_json
-from gebidaf.inference.saved import Fit, SavedModel
+from gebidaf.inference.saved import SavedModel
 from gebidaf.training.logs import logging_to
-from gebidaf.training.materials import Materials, first_model, gather, make_vocabulary
+from gebidaf.training.materials import Materials, first_model, gather
 from gebidaf.training.run_folder import Checkpoint, RunFolder
 from gebidaf.training.schedule import check_recipe
 
@@ -38,65 +37,57 @@ def train(folder: str | Path, **settings: Any) -> Path:
     started = time.monotonic()
     settings = {name: os.fspath(v) if isinstance(v, Path) else v for name, v in settings.items()}
     run, is_chief = RunFolder(Path(folder)), _is_chief()
-    with ExitStack() as stack:
-        if is_chief:
-            stack.enter_context(run.locked())
+    with run.locked() if is_chief else nullcontext():
         checkpoint = run.latest()
         config, parent = _settle(run, settings, checkpoint)
-        if is_chief:
-            stack.enter_context(logging_to(run.path / "log.txt"))
-        materials = gather(config)
-        identity = _identity(config) | materials.fingerprints
-        if checkpoint:
-            run.check_identity(checkpoint.identity, identity)
-            traits = checkpoint.traits | {"fit": Fit(**checkpoint.traits["fit"])}
-            model = SavedModel(config.architecture, config.reading, Vocabulary.load(run.path), **traits)
-        else:
-            config = _fit_answer_length(config, settings, materials)
-            model = first_model(config, materials, make_vocabulary(config, materials, parent), parent)
-            config = dataclasses.replace(config, architecture=model.architecture)
-            identity |= dataclasses.asdict(model.architecture)
-
-        from gebidaf.training.devices import open_devices
-        from gebidaf.training.loop import Trainer
-        from gebidaf.training.monitor import Monitor
-
-        devices = open_devices(config.runtime)
-        trainer = Trainer(config, materials, model, devices)
-        if checkpoint:
-            trainer.state, trainer.progress = trainer.step.unpack(checkpoint.tensors), checkpoint.progress
-        progress = trainer.progress
-        flags = config.flat()
-        # Workers rehearse together, so all of them plan unless they are alone.
-        same_length = checkpoint and all(checkpoint.settings[name] == flags[name] for name in LENGTHS)
-        if not devices.from_chief([_as_array(same_length)])[0]:
-            deadline = started + 60 * config.recipe.minutes - progress.seconds
-            tokens = int(materials.dev.passages.lengths[materials.dev.passage].sum())
-            trainer.plan(lambda: deadline - time.monotonic(), tokens)
-        trainer.follow_chief()
-        logger.info(
-            "%s with %s weights on %s; step %d of %s",
-            model.architecture.model_name,
-            f"{trainer.network.count_params():,}",
-            ", ".join(devices.names),
-            progress.step,
-            progress.total_steps or "no set number",
-        )
-        monitor = None
-        if is_chief:
-            if not checkpoint:
-                model.vocabulary.save(run.path)
-            monitor = Monitor(run, config, identity, materials, model, trainer.step, progress)
-            write_json(run.path / "flags.json", flags, indent=2)
-            monitor.save(trainer.state)
-        trainer.run(monitor)
+        with logging_to(run.path / "log.txt") if is_chief else nullcontext():
+            materials = gather(config)
+            if checkpoint:
+                run.check_identity(checkpoint.identity, materials.fingerprints)
+                vocabulary = Vocabulary.load(run.path)
+                model = SavedModel(
+                    config.architecture, config.reading, vocabulary, *checkpoint.traits
+                )
+            else:
+                config = _fit_answer_length(config, settings, materials)
+                model = first_model(config, materials, parent)
+                config = dataclasses.replace(config, architecture=model.architecture)
+            _train(run if is_chief else None, config, materials, model, checkpoint, started)
     return run.best
 
 
-def _as_array(value: object) -> Any:
-    import numpy as np
+def _train(
+    run: RunFolder | None,
+    config: Config,
+    materials: Materials,
+    model: SavedModel,
+    checkpoint: Checkpoint | None,
+    started: float,
+) -> None:
+    """Only the chief has a `run` to write to."""
+    from gebidaf.training.devices import open_devices
+    from gebidaf.training.loop import Trainer
+    from gebidaf.training.monitor import Monitor
 
-    return np.array(bool(value), np.int64)
+    trainer = Trainer(config, materials, model, open_devices(config.runtime))
+    trainer.start(checkpoint, started)
+    logger.info(
+        "%s with %s weights on %s; step %d of %s",
+        model.architecture.model_name,
+        f"{trainer.network.count_params():,}",
+        ", ".join(trainer.devices.names),
+        trainer.progress.step,
+        trainer.progress.total_steps or "no set number",
+    )
+    monitor = None
+    if run:
+        if not checkpoint:
+            model.vocabulary.save(run.path)
+        identity = _identity(config) | materials.fingerprints
+        monitor = Monitor(run, config, identity, materials, model, trainer.step, trainer.progress)
+        monitor.save(trainer.state)
+        write_json(run.path / "flags.json", config.flat(), indent=2)
+    trainer.run(monitor)
 
 
 def _is_chief() -> bool:
@@ -139,7 +130,8 @@ def _identity(config: Config) -> dict[str, Any]:
         "optimizer": config.recipe.optimizer,
         "weight averaging": bool(config.recipe.average_decay),
         "negative windows": bool(config.recipe.negatives),
-        "word vectors": Path(sources.word_pieces or sources.glove_path).name or sources.glove_corpus,
+        "word vectors": Path(sources.word_pieces or sources.glove_path).name
+        or sources.glove_corpus,
         "init_from": Path(sources.init_from).name,
     }
 
@@ -149,4 +141,6 @@ def _fit_answer_length(config: Config, given: dict[str, Any], materials: Materia
     if "max_ans_len" in given or length <= config.reading.max_ans_len:
         return config
     logger.info("the training answers are long: max_ans_len is %d", length)
-    return dataclasses.replace(config, reading=dataclasses.replace(config.reading, max_ans_len=length))
+    return dataclasses.replace(
+        config, reading=dataclasses.replace(config.reading, max_ans_len=length)
+    )

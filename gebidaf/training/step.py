@@ -9,6 +9,7 @@ from keras import ops
 from gebidaf.backend import Tensor, compiled, differentiate
 from gebidaf.config import Recipe
 from gebidaf.layers.dropout import Dropout
+from gebidaf.layers.recurrent import GATES
 from gebidaf.models import Network
 from gebidaf.training.optimizers import bias_correction, is_matrix, rule_for
 
@@ -38,7 +39,10 @@ class Step:
         variables = network.named_variables()
         self.names = list(variables)
         trainable = [(name, tuple(v.shape)) for name, v in variables.items() if v.trainable]
-        self._rules = [rule_for(recipe.optimizer, *weight) for weight in trainable]
+        self._rules = [
+            rule_for(recipe.optimizer, *weight, GATES[network.architecture.rnn])
+            for weight in trainable
+        ]
         self._decays = [recipe.weight_decay * is_matrix(*weight) for weight in trainable]
         self.gradients = compiled(self._gradients, xla)
         self.update = compiled(self._update, xla)
@@ -104,5 +108,7 @@ class Step:
             weights.append(weight - learning_rate * (direction + decay * weight))
             slots.append(new_slots)
         weights += total.statistics
-        average = [new + keep * (old - new) for old, new in zip(state.average, weights, strict=False)]
+        average = [
+            new + keep * (old - new) for old, new in zip(state.average, weights, strict=False)
+        ]
         return State(weights, average, slots), norm

@@ -1,0 +1,3 @@
+from gebidaf.cli import main
+
+main()

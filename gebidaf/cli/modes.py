@@ -1,0 +1,201 @@
+"""One function for each mode. Each imports what it needs, so that the light ones start at once."""
+
+import json
+import logging
+import random
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gebidaf
+from gebidaf.cli import runs
+from gebidaf.cli.flags import Command
+from gebidaf.cli.terminal import DIM, GREEN, YELLOW, harmless, marked, paint
+from gebidaf.config import BUNDLED, Architecture, Sources, pick
+from gebidaf.errors import InputError, require
+from gebidaf.files import check_output, read_json, write_json
+
+if TYPE_CHECKING:
+    from gebidaf.data.examples import Dataset
+
+logger = logging.getLogger(__name__)
+Given = dict[str, Any]
+
+
+def train(command: Command, given: Given) -> None:
+    """train, or resume the run that is in the folder"""
+    if command.ckpt_load_dir:
+        raise InputError("training does not read ckpt_load_dir; to fine-tune, pass --init_from")
+    name = "fine_tuned" if given.get("init_from") else pick(Architecture, given).model_name
+    print(gebidaf.train(runs.named_run(command) or runs.EXPERIMENTS / name, **given))
+
+
+def official_eval(command: Command, given: Given) -> None:
+    """write an answer for each question of json_in_path to json_out_path"""
+    from gebidaf.evaluation.prediction_files import write_predictions
+    from gebidaf.evaluation.scoring import check_askable
+
+    path = Path(command.json_out_path or "predictions.json")
+    dataset = _dataset(command)
+    check_askable(dataset)
+    check_output(path, dataset.path)
+    reader = gebidaf.Reader.load(runs.models_to_score(command), command.weigh_by_f1, **given)
+    write_predictions(path, gebidaf.predict(reader, dataset, command.abstain))
+    logger.info("wrote %d answers to %s", len(dataset.examples), path)
+
+
+def evaluate(command: Command, given: Given) -> None:
+    """score a model, or predictions_path, on json_in_path"""
+    from gebidaf.evaluation.scoring import check_labelled
+
+    dataset, tune = _dataset(command), given.get("tune_threshold", False)
+    check_labelled(dataset)
+    if command.report_path:
+        check_output(Path(command.report_path), dataset.path, Path(command.predictions_path))
+    if command.predictions_path and (runs.named_models(command) or tune):
+        raise InputError("eval scores either predictions_path or a model, not both")
+    system = command.predictions_path or gebidaf.Reader.load(
+        runs.models_to_score(command), command.weigh_by_f1, **given
+    )
+    print(json.dumps(gebidaf.evaluate(system, dataset, command.abstain, tune, command.report_path)))
+
+
+def show_examples(command: Command, given: Given) -> None:
+    """show ten dev examples with their gold and predicted spans"""
+    from gebidaf.evaluation.metrics import mark
+    from gebidaf.inference.saved import model_folder
+    from gebidaf.training.materials import dev_examples
+
+    models = runs.models_to_score(command)
+    if command.json_in_path:
+        examples = _dataset(command).trainable
+    else:
+        flags = model_folder(models[0]).parent / "flags.json"
+        usual = (
+            read_json(flags)
+            if flags.exists()
+            else {"dev_path": "sample"}
+            if models == [BUNDLED]
+            else {}
+        )
+        if "data_dir" in given:
+            usual |= {"train_path": "", "dev_path": ""}
+        examples = dev_examples(pick(Sources, usual | given))
+    examples = random.Random(given.get("seed")).sample(examples, min(10, len(examples)))
+    reader = gebidaf.Reader.load(models, command.weigh_by_f1, **given)
+    may_abstain = reader.predictor.trained_on_unanswerable or any(e.unanswerable for e in examples)
+    pairs = [(example.question, example.context) for example in examples]
+    found = reader.answer_many(pairs, min_score=None if may_abstain else 0)
+    for example, answers in zip(examples, found, strict=True):
+        context, span = example.context, example.span
+        prediction = answers[0].text if answers else ""
+        exact, f1 = mark(prediction, example.answers or (), may_abstain)
+        whole = len(context) < 3000
+        print(
+            "CONTEXT:  ", marked(context, *span, GREEN, whole) if span else harmless(context[:3000])
+        )
+        print("QUESTION: ", harmless(example.question))
+        print("GOLD:     ", paint(" | ".join(example.answers or ["(no answer)"]), GREEN))
+        for best in answers:
+            print("PREDICTED:", marked(context, best.start, best.end, YELLOW))
+        score = f"score {answers[0].score:.2f}" if answers else "(no answer predicted)"
+        print(f"SCORES:    F1 {f1:.2f}, EM {exact:.0f}, {score}\n")
+
+
+def answer(command: Command, given: Given) -> None:
+    """answer a question from context or context_path"""
+    from gebidaf.inference.reader import check_question, check_request
+
+    if (command.context is None) != bool(command.context_path):
+        raise InputError("pass either --context or --context_path")
+    min_score = 0 if command.abstain is False and command.min_score is None else command.min_score
+    check_request(command.top_k, min_score)
+    if command.question is not None:
+        check_question(command.question)
+    path = command.context_path
+    texts = (
+        gebidaf.Collection.from_path(path) if path else gebidaf.Collection([command.context or ""])
+    )
+    reader = _reader(command, given)
+    for question in _typed_questions() if command.question is None else [command.question]:
+        try:
+            answers = reader.answer(question, texts, command.top_k, min_score)
+        except InputError as error:
+            logger.warning("%s", error)
+            continue
+        if command.json:
+            print(json.dumps({"question": question, "answers": [vars(one) for one in answers]}))
+        elif not answers:
+            print("No answer found.")
+        for rank, one in enumerate(() if command.json else answers, 1):
+            place = f"{one.source}, " if one.source else ""
+            details = paint(f"(score {one.score:.2f}; {place}{one.start}-{one.end})", DIM)
+            print(f"{rank}. {paint(one.text, GREEN)}  {details}")
+            print(f"   {marked(texts.texts[one.passage], one.start, one.end, GREEN)}")
+        sys.stdout.flush()
+
+
+def _typed_questions() -> Iterator[str]:
+    while True:
+        if sys.stdin.isatty():
+            print("question (Ctrl-D ends)> ", end="", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            return
+        if line.strip():
+            yield line.strip()
+
+
+def check_data(command: Command, given: Given) -> None:
+    """read json_in_path as training would, and report repairs and skips"""
+    from gebidaf.data.inspection import as_squad, summarise
+
+    dataset = _dataset(command)
+    if command.json_out_path:
+        check_output(Path(command.json_out_path), dataset.path)
+        write_json(Path(command.json_out_path), as_squad(dataset))
+    print(json.dumps(summarise(dataset), indent=2))
+
+
+def serve(command: Command, given: Given) -> None:
+    """serve the HTTP API and a web page"""
+    require("serve", "fastapi", "uvicorn")
+    from gebidaf.serving.server import listening, run
+
+    with listening(command.host, command.port) as socket:
+        run(_reader(command, given), socket)
+
+
+def export(command: Command, given: Given) -> None:
+    """write a SavedModel or an ONNX model to export_dir"""
+    source, *others = runs.named_models(command) or [BUNDLED]
+    if others:
+        raise InputError("export takes one model; export each member, and name them all to load")
+    logger.info("model: %s", source)
+    print(gebidaf.export(command.export_dir, source, command.export_format, **given))
+
+
+def _dataset(command: Command) -> "Dataset":
+    from gebidaf.data.datasets import read_dataset
+
+    if not command.json_in_path:
+        raise InputError(f"--mode={command.mode} needs --json_in_path")
+    dataset = read_dataset(command.json_in_path)
+    dataset.check_unique_ids()
+    return dataset.class_half() if command.class_half else dataset
+
+
+def _reader(command: Command, given: Given) -> "gebidaf.Reader":
+    return gebidaf.Reader.load(runs.named_models(command) or BUNDLED, command.weigh_by_f1, **given)
+
+
+MODES: dict[str, Callable[[Command, Given], None]] = {
+    "train": train,
+    "official_eval": official_eval,
+    "eval": evaluate,
+    "show_examples": show_examples,
+    "answer": answer,
+    "check_data": check_data,
+    "serve": serve,
+    "export": export,
+}

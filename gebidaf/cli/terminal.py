@@ -1,0 +1,75 @@
+"""What reaches the terminal: logs, errors, and users' text made harmless."""
+
+import io
+import logging
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gebidaf.errors import InputError
+
+GREEN, YELLOW, DIM = "1;32", "1;33", "2"
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SENTENCE_END = re.compile(r"[.?!][\"')\]]*\s+(?=[^a-z\s])|\n\s*\n")
+_SENTENCE_CHARS = 300
+
+
+def harmless(text: str) -> str:
+    """`text` on one line, without the control characters that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", re.sub(r"\s+", " ", text))
+
+
+def _has_colour() -> bool:
+    return not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or "FORCE_COLOR" in os.environ)
+
+
+def paint(text: str, colour: str) -> str:
+    return f"\033[{colour}m{harmless(text)}\033[0m" if _has_colour() else harmless(text)
+
+
+def marked(text: str, start: int, end: int, colour: str, whole: bool = False) -> str:
+    """The span in its sentence, or in the `whole` text: in colour, or else between brackets."""
+    before, after = text[:start], text[end:]
+    if not whole:
+        before = _SENTENCE_END.split(text[max(start - _SENTENCE_CHARS, 0) : start] + "A")[-1][:-1]
+        after = after[:_SENTENCE_CHARS]
+        if stop := _SENTENCE_END.search(after):
+            after = after[: stop.end()]
+    span = paint(text[start:end], colour)
+    span = span if _has_colour() else f"[[{span}]]"
+    return f"{harmless(before).lstrip()}{span}{harmless(after).rstrip()}"
+
+
+class _AboveProgressBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(harmless(record.getMessage()), sys.stderr)
+
+
+@contextmanager
+def as_a_command() -> Iterator[None]:
+    """Logs to standard error, and turns a user's mistake into one line and exit status 2."""
+    logger, handler = logging.getLogger("gebidaf"), _AboveProgressBar()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    logger.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (InputError, OSError) as error:
+        print(f"error: {harmless(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt as stop:
+        sys.exit(128 + (stop.args[0] if stop.args else signal.SIGINT))
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True

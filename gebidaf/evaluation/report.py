@@ -1,0 +1,104 @@
+"""The first paper's error analysis (section 4.3), as one self-contained HTML page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+
+from jinja2 import Environment, PackageLoader
+
+from gebidaf.data.examples import Dataset, Example
+from gebidaf.data.labels import locate
+from gebidaf.data.tokens import split_words
+from gebidaf.evaluation import figures
+from gebidaf.evaluation.metrics import Mark, mark
+from gebidaf.files import write_text
+
+QUESTION_TYPES = ("what", "when", "who", "where", "how", "other")
+_ERRORS_PER_TYPE = 60
+_CHARS_AROUND = 500
+
+
+@dataclass
+class _Row:
+    example: Example
+    prediction: str
+    mark: Mark
+
+    @property
+    def pieces(self) -> list[tuple[str, str]]:
+        """The passage near the two spans, as (CSS classes, text)."""
+        context, gold = self.example.context, self.example.span
+        predicted = None
+        if text := self.prediction.strip():  # a predictions file has no offsets
+            predicted = locate(text, gold[0] if gold else None, context, self.example.question)
+        spans = {name: span for name, span in (("gold", gold), ("predicted", predicted)) if span}
+        cuts = sorted({0, len(context), *(edge for span in spans.values() for edge in span)})
+        pieces = []
+        for start, end in pairwise(cuts):
+            names = " ".join(name for name, span in spans.items() if span[0] <= start < span[1])
+            text = context[start:end]
+            if not names and len(text) > 2 * _CHARS_AROUND + 10:
+                text = f"{text[:_CHARS_AROUND]} [\u2026] {text[-_CHARS_AROUND:]}"
+            pieces.append((names, text))
+        return pieces
+
+
+def question_type(question: str) -> str:
+    """By the first word, as in the paper's Table 3."""
+    first = "".join(split_words(question.lower())[:1])
+    return first if first in QUESTION_TYPES else "other"
+
+
+def write_report(
+    path: Path, dataset: Dataset, predictions: Sequence[str | None], scores: Mapping[str, float]
+) -> None:
+    by_type: dict[str, list[_Row]] = {name: [] for name in QUESTION_TYPES}
+    for example, prediction in zip(dataset.examples, predictions, strict=True):
+        given = mark(prediction, example.answers or (), dataset.allows_no_answer)
+        by_type[question_type(example.question)].append(_Row(example, prediction or "", given))
+    by_type = {name: rows for name, rows in by_type.items() if rows}
+
+    table = {
+        name: (
+            *(100 * fmean(column) for column in zip(*(r.mark for r in rows), strict=True)),
+            len(rows),
+        )
+        for name, rows in by_type.items()
+    }
+    answer_lengths = {
+        name: {
+            "gold": [_length((row.example.answers or [""])[0]) for row in rows],
+            "predicted": [_length(row.prediction) for row in rows],
+        }
+        for name, rows in by_type.items()
+    }
+    examples = dataset.examples
+    lengths = {
+        "answer": [_length(example.answers[0]) for example in examples if example.answers],
+        "question": [_length(example.question) for example in examples],
+        "context": [_length(context) for context in {example.context for example in examples}],
+    }
+    errors = [(name, row) for name, rows in by_type.items() for row in _worst(rows)]
+    templates = Environment(loader=PackageLoader("gebidaf.evaluation"), autoescape=True)
+    page = templates.get_template("report.html").render(
+        name=dataset.path.name,
+        scores=scores,
+        table=table,
+        answer_lengths=figures.paired_histograms(answer_lengths),
+        lengths=figures.histograms(lengths),
+        errors=sorted(errors, key=lambda error: error[1].mark.f1),
+        errors_per_type=_ERRORS_PER_TYPE,
+    )
+    write_text(path, page)
+
+
+def _length(text: str) -> int:
+    return len(split_words(text))
+
+
+def _worst(rows: list[_Row]) -> list[_Row]:
+    """Ties go by id, so that they come from all over the file and not from its first article."""
+    wrong = (row for row in rows if not row.mark.exact)
+    return sorted(wrong, key=lambda row: (row.mark.f1, row.example.id[::-1]))[:_ERRORS_PER_TYPE]

@@ -1,0 +1,129 @@
+"""Predicting for a data file, and scoring a model or ready predictions on one."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from gebidaf.config import BUNDLED_DIR
+from gebidaf.data.corpus import Corpus, LabelledCorpus
+from gebidaf.data.datasets import read_dataset
+from gebidaf.data.examples import Dataset
+from gebidaf.errors import InputError
+from gebidaf.evaluation.assessment import Assessment
+from gebidaf.evaluation.metrics import score
+from gebidaf.evaluation.prediction_files import read_predictions
+from gebidaf.inference.collection import Collection
+from gebidaf.inference.predictor import Predictor
+from gebidaf.inference.reader import Reader, check_question
+
+logger = logging.getLogger(__name__)
+
+
+def keyed_dataset(data: str | Path | Dataset) -> Dataset:
+    dataset = data if isinstance(data, Dataset) else read_dataset(data)
+    dataset.check_unique_ids()
+    return dataset
+
+
+def check_askable(dataset: Dataset) -> None:
+    for example in dataset.examples:
+        try:
+            check_question(example.question)
+            Collection([example.context])
+        except InputError as error:
+            raise InputError(
+                f"{dataset.path}, {example.place} (id {example.id!r}): {error}"
+            ) from None
+
+
+def check_labelled(dataset: Dataset) -> None:
+    for example in dataset.examples:
+        if example.answers is None:
+            raise InputError(
+                f"{dataset.path}, {example.place} (id {example.id!r}) has no answers to score "
+                "against; official_eval predicts without them"
+            )
+
+
+def should_abstain(predictor: Predictor, dataset: Dataset, abstain: bool | None) -> bool:
+    if abstain and not predictor.can_abstain:
+        raise InputError("this model was not trained on text without answers, and cannot abstain")
+    usual = predictor.trained_on_unanswerable or dataset.allows_no_answer
+    return usual if abstain is None else abstain
+
+
+def predict(
+    reader: Reader, data: str | Path | Dataset, abstain: bool | None = None
+) -> dict[str, str]:
+    """Each question's id and answer, which is empty where the model abstains.
+
+    By default it may if it was trained on unanswerable questions, or if the file is SQuAD 2.0.
+    """
+    dataset, predictor = keyed_dataset(data), reader.predictor
+    check_askable(dataset)
+    abstain = should_abstain(predictor, dataset, abstain)
+    corpus = Corpus((example.question, [example.context]) for example in dataset.examples)
+    texts = predictor.best_texts(corpus, predictor.read(corpus, progress=True), abstain)
+    return {example.id: text for example, text in zip(dataset.examples, texts, strict=True)}
+
+
+def evaluate(
+    system: Reader | Mapping[str, str] | str | Path,
+    data: str | Path | Dataset,
+    abstain: bool | None = None,
+    tune_threshold: bool = False,
+    report_path: str | Path | None = None,
+) -> dict[str, float]:
+    """The official scores of a reader, of predictions by id, or of a predictions file.
+
+    `tune_threshold` first sets the no-answer threshold that scores best here, and saves it.
+    """
+    dataset = keyed_dataset(data)
+    check_labelled(dataset)
+    examples, extras = dataset.examples, {}
+    predictions: list[str | None]
+    if isinstance(system, Reader):
+        check_askable(dataset)
+        abstain = should_abstain(system.predictor, dataset, abstain)
+        if tune_threshold:
+            _check_tunable(system.predictor, dataset)
+        assessment = Assessment(
+            system.predictor, LabelledCorpus(examples), dataset.allows_no_answer
+        )
+        if tune_threshold:
+            extras["threshold"] = _save_threshold(system.predictor, assessment.tuned_threshold())
+        predictions = list(assessment.predictions(abstain))
+        extras |= {"nll": assessment.loss(), "calibration_error": assessment.calibration_error()}
+    else:
+        by_id = system if isinstance(system, Mapping) else read_predictions(Path(system))
+        predictions = [by_id.get(example.id) for example in examples]
+        if (missing := predictions.count(None)) == len(examples):
+            raise InputError(
+                f"no prediction has an id of {dataset.path}, such as {examples[0].id!r}"
+            )
+        if missing:
+            logger.warning("%d questions have no prediction, and score 0", missing)
+            extras["missing"] = missing
+    scores = score(examples, predictions, dataset.allows_no_answer) | extras
+    if report_path:
+        from gebidaf.evaluation.report import write_report
+
+        write_report(Path(report_path), dataset, predictions, scores)
+    return scores
+
+
+def _check_tunable(predictor: Predictor, dataset: Dataset) -> None:
+    if len(predictor.members) > 1 or predictor.members[0].model.folder == BUNDLED_DIR:
+        raise InputError("a threshold is tuned for one model of your own; export makes a copy")
+    if not predictor.can_abstain or not any(example.unanswerable for example in dataset.examples):
+        raise InputError("tuning needs a model that can abstain, and unanswerable questions")
+
+
+def _save_threshold(predictor: Predictor, threshold: float) -> float:
+    model = predictor.members[0].model
+    assert model.folder is not None
+    model.fit = dataclasses.replace(model.fit, threshold=threshold)
+    model.save_fit(model.folder)
+    logger.info("saved the threshold %.3f in %s", threshold, model.folder)
+    return threshold

@@ -1,0 +1,30 @@
+"""Runs an exported network on ONNX Runtime, with no TensorFlow or Keras."""
+
+from pathlib import Path
+
+from gebidaf.data.batches import Batch, Shape
+from gebidaf.errors import InputError, require
+
+ONNX_FILE = "model.onnx"
+
+
+class OnnxEngine:
+    def __init__(self, path: Path) -> None:
+        require("onnx", "onnxruntime")
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        try:
+            self._session = onnxruntime.InferenceSession(
+                path.read_bytes(), options, ["CPUExecutionProvider"]
+            )
+        except Exception as error:  # ONNX Runtime's exceptions share no base
+            raise InputError(f"{path} is damaged: {error}") from None
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def compiles(self, shape: Shape, windows: int) -> bool:
+        return False
+
+    def run(self, batch: Batch, compiled: bool) -> Batch:
+        return dict(zip(self._outputs, self._session.run(None, batch), strict=True))

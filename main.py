@@ -1,0 +1,6 @@
+"""The starter code's entry point: the same program as the `gebidaf` command."""
+
+from gebidaf.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,10 @@
+"""Downloads GloVe."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # a checkout needs no install
+    from gebidaf.cli.preprocessing import download_wordvecs
+
+    download_wordvecs()

@@ -1,0 +1,85 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from conftest import TINY, TOWN, write_rows
+
+from gebidaf import Reader, evaluate, train
+from gebidaf.config import BUNDLED_DIR, PRESETS, configure
+from gebidaf.data.batches import WINDOW, Batcher, Shape
+from gebidaf.data.corpus import Corpus
+from gebidaf.data.vocabulary import Vocabulary
+from gebidaf.models import build_network
+
+VOCABULARY = Vocabulary.load(BUNDLED_DIR)
+ABLATIONS = [
+    {name: False} for name in ("char_cnn", "batch_norm", "co_attention", "self_attention", "gate")
+]
+
+
+@pytest.mark.parametrize(
+    "settings", [{"model_name": name} for name in PRESETS] + ABLATIONS, ids=str
+)
+def test_padding_and_batch_mates_change_nothing(settings):
+    architecture = configure(settings | {"hidden_size": 6, "embedding_size": 256}).architecture
+    network = build_network(architecture)
+    corpus = Corpus([("Who won?", ["The cook won it."]), (f"What is {'x' * 40} made of?", [TOWN])])
+    batcher = Batcher(corpus, VOCABULARY, architecture, 27, null_token=True)
+    windows = np.array([(0, 0, 5), (1, 5, 14)], WINDOW)
+    alone = network(batcher.batch(windows[:1], Shape(1, 6, 3)))
+    beside = network(batcher.batch(windows[::-1], Shape(3, 16, 8)))
+    for name in ("start_logits", "end_logits"):
+        np.testing.assert_allclose(beside[name][1, :6], alone[name][0], atol=1e-4)
+        assert np.ptp(alone[name][0]) > 1e-4
+        assert np.isfinite(beside[name]).all()
+
+
+def test_batch_norm_leaves_padding_out_of_its_statistics():
+    architecture = configure({"hidden_size": 6, "embedding_size": 256}).architecture
+    network = build_network(architecture)
+    batcher = Batcher(
+        Corpus([("Who won?", ["The cook won it."])]), VOCABULARY, architecture, 27, False
+    )
+    tight, padded = (
+        network(batcher.batch(np.array([(0, 0, 5)], WINDOW), shape), training=True)["end_logits"]
+        for shape in (Shape(1, 5, 3), Shape(2, 9, 4))
+    )
+    np.testing.assert_allclose(padded[0, :5], tight[0], atol=1e-4)
+
+
+def test_gebidaf_has_the_size_of_the_papers_equations():
+    assert 1.75e6 < build_network(configure({}).architecture).count_params() < 1.85e6
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_tiny_set_is_overfitted_and_the_saved_model_answers_alike(name, sample, tmp_path):
+    rows = [
+        {"question": e.question, "context": e.context[:90], "answer": e.answers[0]} for e in sample
+    ]
+    rows = [row for row in rows if row["answer"] in row["context"]][:6]
+    rows += [row | {"question": "Which planet is largest?", "answer": ""} for row in rows[::4]]
+    path = write_rows(tmp_path / "rows.jsonl", rows)
+    settings = TINY | {"model_name": name, "train_path": path, "dev_path": path, "hidden_size": 16}
+    recipe = {"optimizer": "adam", "learning_rate": 0.01, "dropout": 0.0, "warmup_steps": 10}
+    best = train(tmp_path / "run", **settings, **recipe, max_steps=80, crop_fraction=0.0)
+    reader = Reader.load(best.rename(tmp_path / "moved"), xla=False)
+    scores = evaluate(reader, path)
+    assert (
+        scores["exact_match"]
+        == scores["avna"]
+        == reader.predictor.members[0].model.fit.dev_f1
+        == 100
+    )
+    assert reader.answer(rows[-1]["question"], rows[-1]["context"]) == []
+
+
+def test_presets_are_the_papers_settings():
+    first, second = configure({}), configure({"model_name": "charbidaf"})
+    assert dataclasses.astuple(first.reading)[:4] == (400, 27, 5, 15)
+    assert (first.recipe.optimizer, first.recipe.batch_size, first.recipe.dropout) == (
+        "adam",
+        100,
+        0.15,
+    )
+    assert (second.recipe.optimizer, second.recipe.learning_rate) == ("adadelta", 0.9)
+    assert (second.sources.squad_version, second.sources.glove_corpus) == ("2.0", "840B")

@@ -1,0 +1,158 @@
+import pytest
+from conftest import TOWN
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gebidaf import Collection, InputError, Reader, evaluate, read_dataset
+from gebidaf.config import BUNDLED_DIR, MAX_DOCUMENT_CHARS
+from gebidaf.data.corpus import Corpus
+from gebidaf.inference import collection
+
+WHEN = "When was the old ferry retired?"
+
+
+@pytest.fixture(scope="module")
+def passages(sample):
+    return list(dict.fromkeys(example.context for example in sample))
+
+
+def test_the_bundled_reader_is_small_and_reads_the_sample(reader):
+    assert sum(path.stat().st_size for path in BUNDLED_DIR.iterdir()) <= 12e6
+    assert evaluate(reader, "sample")["f1"] > 80
+
+
+def test_an_answer_far_into_a_text(reader, passages):
+    text = f"{' '.join(passages * 3)} 🚢🚢 {TOWN}"
+    [answer] = reader.answer(WHEN, text)
+    assert (answer.text, answer.start) == ("1974", text.index("1974"))
+
+
+def test_an_answer_is_found_wherever_the_windows_are_cut(reader, passages):
+    words = " ".join(passages).split()
+    texts = [" ".join([*words[:cut], ".", TOWN, *words[cut:400]]) for cut in range(140, 260, 7)]
+    found = reader.answer_many([(WHEN, text) for text in texts])
+    assert [answers[0].start for answers in found] == [text.index("1974") for text in texts]
+
+
+def test_batches_follow_the_token_budget(reader, passages):
+    member = reader.predictor.members[0]
+    corpus = Corpus([(WHEN, [text]) for text in [" ".join(passages * 30)] + [TOWN] * 63])
+    shapes = [
+        shape for _, shape, _ in member._batches(member.batcher(corpus), member._windows(corpus))
+    ]
+    assert max(shape.rows * shape.context for shape in shapes) <= member.reading.batch_tokens
+
+
+def test_only_the_spans_that_exist(reader):
+    answers = reader.answer("When?", "Friday.", top_k=20, min_score=0)
+    assert sorted(answer.text for answer in answers) == [".", "Friday", "Friday."]
+    assert sum(answer.score for answer in answers) <= 1
+
+
+def test_empty_contexts_have_no_answer_and_harm_no_other_row(reader):
+    found = reader.answer_many(
+        [(WHEN, text) for text in ("", " \n", "\u200b", [], TOWN)], min_score=0
+    )
+    assert [[answer.text for answer in answers] for answers in found] == [[], [], [], [], ["1974"]]
+    assert reader.answer(WHEN, "") == reader.answer_many([]) == []
+
+
+def test_a_long_question_is_answered(reader):
+    question = f"{'I have been wondering about this for a long time. ' * 10}{WHEN}"
+    assert reader.answer(question, TOWN, min_score=0)[0].text == "1974"
+
+
+def test_batch_mates_and_compiling_change_no_answer(reader, passages):
+    [alone] = reader.answer(WHEN, TOWN)
+    mates = [(f"Who is {'z' * 40}?", " ".join(passages[:count])) for count in (1, 2, 9)]
+    compiling = Reader.load()
+    others = [
+        reader.answer_many([*mates, (WHEN, TOWN)])[-1],
+        *(compiling.answer(WHEN, TOWN) for _ in range(4)),
+    ]
+    assert compiling.predictor.members[0].engine.compiled_shapes
+    for [other] in others:
+        assert (other.start, other.end) == (alone.start, alone.end)
+        assert other.score == pytest.approx(alone.score, abs=1e-4)
+
+
+def test_longer_lists_begin_with_shorter_ones(reader):
+    one, four, five = (reader.answer(WHEN, [TOWN, TOWN], top_k=k) for k in (1, 4, 5))
+    assert (five[:1], five[:4]) == (one, four)
+    assert len({(answer.passage, answer.start, answer.end) for answer in five}) == 5
+
+
+def test_a_short_irrelevant_passage_does_not_look_certain(reader):
+    [answer] = reader.answer("When does the shop close?", ["Green.", "The shop closes at nine."])
+    assert (answer.text, answer.passage) == ("nine", 1)
+
+
+def test_an_unrelated_question_gets_no_answer(reader, passages):
+    question = "Which enzyme copies messenger RNA?"
+    assert reader.answer(question, TOWN) == reader.answer(question, " ".join(passages * 5)) == []
+    assert reader.answer(question, TOWN, min_score=0)
+
+
+@settings(max_examples=40)
+@given(st.text(st.characters(exclude_categories=()), max_size=60))
+def test_answers_are_slices_of_any_text(reader, text):
+    answers = reader.answer("What?", text, top_k=4, min_score=0)
+    assert all(text[a.start : a.end] == a.text != "" and 0 <= a.score <= 1 for a in answers)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([(WHEN, TOWN), (" ", TOWN)],), "row 1: the question is empty"),
+        (([("why " * 5000, TOWN)],), "limit of 10,000"),
+        (([(WHEN, "x" * (MAX_DOCUMENT_CHARS + 1))],), "limit of 10,000,000"),
+        (([(WHEN, None)],), "should be text"),
+        (([(WHEN, [TOWN, 3])],), "passage 1 should be text"),
+        (([WHEN],), "pair"),
+        (([], 0), "top_k"),
+        (([], 1, 2), "min_score"),
+    ],
+    ids=range(8),
+)
+def test_bad_input_is_named(reader, arguments, message):
+    with pytest.raises(InputError, match=message):
+        reader.answer_many(*arguments)
+
+
+@pytest.mark.parametrize("read_whole_chars", [10**6, 10])
+def test_a_folder_is_read_and_the_answer_names_its_file(
+    reader, passages, tmp_path, monkeypatch, read_whole_chars
+):
+    monkeypatch.setattr(collection, "READ_WHOLE_CHARS", read_whole_chars)
+    text = "\r\n\r\n".join([*passages, TOWN, *passages])
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep" / "town.MD").write_bytes(text.encode("utf-16"))
+    for name in ("a.txt", "b.txt", "c.md"):
+        (tmp_path / name).write_text("\n\n".join(passages * 2))
+    for name in ("photo.png", ".hidden.txt"):
+        (tmp_path / name).write_bytes(b"\x89\xff\x00")
+    [answer] = reader.answer(WHEN, tmp_path)
+    assert (answer.source, answer.start) == (str(tmp_path / "deep" / "town.MD"), text.index("1974"))
+    folder = Collection.from_path(tmp_path)
+    read = sum(end - start for _, start, end in folder.excerpts(WHEN))
+    assert (read < folder.size) == (read_whole_chars == 10)
+
+
+def test_a_model_without_a_null_token_always_answers(tiny_run):
+    answers = Reader.load(tiny_run, xla=False).answer(
+        "Which enzyme?", ["One two", "three"], top_k=9
+    )
+    assert sum(answer.score for answer in answers) == pytest.approx(1, abs=1e-5)
+
+
+def test_ensembles_of_unlike_models(reader, tiny_run):
+    pairs = [(example.question, example.context) for example in read_dataset("sample").examples]
+    alone = reader.answer_many(pairs, min_score=0)
+    twins = Reader.load(["bundled", "bundled"], xla=False).answer_many(pairs, min_score=0)
+    assert [a.score for [a] in twins] == pytest.approx([a.score for [a] in alone], abs=1e-4)
+    plain, weighed = (
+        Reader.load(["bundled", tiny_run], weigh, xla=False).answer(WHEN, TOWN)[0]
+        for weigh in (False, True)
+    )
+    assert plain.text == weighed.text == "1974"
+    assert plain.score < weighed.score < reader.answer(WHEN, TOWN)[0].score
