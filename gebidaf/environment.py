@@ -1,25 +1,22 @@
-"""Process settings that have to be in place before the backend loads. The user's own win."""
+"""Settings of the whole process. Environment variables that the user has set win."""
 
+import ctypes
 import os
+import platform
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_DEFAULTS = {
-    # Otherwise each step hands its memory back to the system, and faults it in again.
-    "TF_CPU_ALLOCATOR_USE_BFC": "true",
-    # Compiles a scan over a single question as one kernel.
-    "XLA_FLAGS": "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=200000",
-}
+# Compiles a scan over a single question as one kernel.
+_XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=200000"
 _NOTICES = (b"absl::InitializeLog()", b"oneDNN custom operations are on")
 
 
 @contextmanager
 def loading_backend() -> Iterator[None]:
     """Also holds back two notices that TensorFlow prints whatever its log level."""
-    for name, value in _DEFAULTS.items():
-        os.environ.setdefault(name, value)
+    os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
     if "TF_CPP_MIN_LOG_LEVEL" in os.environ or "tensorflow" in sys.modules:
         yield
         return
@@ -32,3 +29,15 @@ def loading_backend() -> Iterator[None]:
             os.dup2(stderr.fileno(), 2)
             caught.seek(0)
             stderr.writelines(line for line in caught if not any(n in line for n in _NOTICES))
+
+
+def keep_freed_memory() -> None:
+    """Otherwise each step gives its buffers back and faults them in again: a tenth of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_max = -1, -2, -4  # from malloc.h
+        for option, value in ((trim_threshold, 2**31 - 1), (top_pad, 2**26), (mmap_max, 0)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 from gebidaf.config import SAMPLE_DIR
 
+gc.set_threshold(100_000)  # as the command does: tracing is much quicker
 os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150

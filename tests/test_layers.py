@@ -161,6 +161,7 @@ def test_dropout_deals_out_fresh_columns_with_one_mask_for_all_steps():
     check(np.asarray(drop(QUESTION)), Q * masks[0, WIDTH:])
 
 
+@pytest.mark.filterwarnings("ignore:.*does not support masking")
 @pytest.mark.parametrize("xla", [False, True])
 @pytest.mark.parametrize("cell", ["gru", "lstm"])
 def test_fused_rnn_has_the_outputs_and_gradients_of_keras(cell, xla):

@@ -77,7 +77,7 @@ def parse(arguments: Sequence[str]) -> tuple[Command, dict[str, Any]]:
         raise InputError(str(error)) from None
     if stray:
         raise InputError(f"unexpected argument {stray[0]!r}; flags look like --mode=train")
-    given = {name: values[name].value for name in values if values[name].present}
+    given: dict[str, Any] = {name: values[name].value for name in values if values[name].present}
     for name, value in given.items():
         if name.endswith(("_path", "_dir")):  # a shell leaves the tilde of --flag=~/x alone
             given[name] = os.path.expanduser(value)

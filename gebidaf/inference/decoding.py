@@ -83,7 +83,10 @@ def decode(
         total += np.exp(-peak / temperature)
     if not 0 <= spans[0][1] - spans[0][0] < scores.shape[1]:  # a beam of 1 chose outside them
         total += np.exp((spans[0][2] - peak) / temperature)
-    return [Span(*span, float(np.exp((span[2] - peak) / temperature) / total)) for span in spans]
+    return [
+        Span(start, end, margin, float(np.exp((margin - peak) / temperature) / total))
+        for start, end, margin in spans
+    ]
 
 
 def _best_indices(values: np.ndarray, count: int) -> np.ndarray:

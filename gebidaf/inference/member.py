@@ -1,8 +1,9 @@
 """One model reading a corpus: windows to batches to logits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from tqdm import tqdm
@@ -11,11 +12,13 @@ from gebidaf.config import Reading
 from gebidaf.data.batches import WINDOW, Batch, Batcher, Shape
 from gebidaf.data.corpus import Corpus
 from gebidaf.data.windows import window_starts
+from gebidaf.environment import usable_cores
 from gebidaf.inference.decoding import Evidence, WindowLogits
 from gebidaf.inference.saved import SavedModel
 
 _CONTEXT_SIZES = (64, 96, 128, 160, 192, 256, 320, 400)
 _SHORT_QUESTION = 20
+_MOST_THREADS = 6
 _PLACED_WINDOW = np.dtype([*WINDOW.descr, ("position", np.int64)])
 
 
@@ -52,17 +55,16 @@ class Member:
         batcher = self.batcher(corpus)
         windows = self._windows(corpus)
         logits: list[np.ndarray] = [np.empty(0)] * len(windows)
-        batches = self._batches(batcher, windows)
-        for chosen, shape, compiled in (
-            tqdm(list(batches), "reading", unit=" batches", delay=2, leave=False)
-            if progress
-            else batches
-        ):
+        batches = list(self._batches(batcher, windows))
+
+        def run(chosen: np.ndarray, shape: Shape, compiled: bool) -> None:
             outputs = self.engine.run(batcher.batch(windows[chosen], shape), compiled)
             both = np.stack([outputs["start_logits"], outputs["end_logits"]], 1)
             both = both[:, :, 1:] - both[:, :, :1] if null else both
             for row, index in enumerate(chosen.tolist()):
                 logits[index] = both[row, :, : windows["length"][index]]
+
+        _run_all(run, batches, progress)
         evidence = [Evidence([], null) for _ in range(len(corpus))]
         for (question, _, _, position), window_logits in zip(windows.tolist(), logits, strict=True):
             evidence[question].windows.append(WindowLogits(position, window_logits))
@@ -124,3 +126,20 @@ class Member:
             longest = max(int(lengths[rest[0]]), 2)
             chosen, rest = np.split(rest, [max(reading.batch_tokens // longest, 1)])
             yield chosen, Shape(len(chosen), longest, max(int(asked[chosen].max()), 2)), False
+
+
+def _run_all(run: Callable[..., None], batches: Sequence[tuple[Any, ...]], progress: bool) -> None:
+    """Side by side: one batch's scans keep two cores busy at best, and NumPy has work between."""
+    if len(batches) == 1:
+        return run(*batches[0])
+    pool = ThreadPoolExecutor(min(usable_cores() + 1, _MOST_THREADS))
+    try:
+        jobs = [pool.submit(run, *batch) for batch in batches]
+        for job in (
+            tqdm(jobs, "reading", unit=" batches", delay=2, leave=False, disable=None)
+            if progress
+            else jobs
+        ):
+            job.result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gebidaf.data.batches import Batch, Shape
+from gebidaf.environment import usable_cores
 from gebidaf.errors import InputError, require
 
 ONNX_FILE = "model.onnx"
@@ -15,6 +16,8 @@ class OnnxEngine:
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
+        options.intra_op_num_threads = usable_cores()  # its own count ignores a container's share
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(
                 path.read_bytes(), options, ["CPUExecutionProvider"]

@@ -15,24 +15,31 @@ _OPSET = 18
 
 def to_onnx(network: Network, weights: list[Tensor], signature: dict[str, Any]) -> bytes:
     """Uses `network` up: its recurrent layers no longer run afterwards."""
-    import tf2onnx
+    from tf2onnx.tfonnx import process_tf_graph
 
     network.assign(weights)
+    arrays = [weight.numpy() for weight in weights]
     for layer in network._flatten_layers():
         if isinstance(layer, BiRNN):
-            layer.recur = partial(_stand_in, layer.cell, layer.units, _onnx_weights(layer))
+            vars(layer)["recur"] = partial(_stand_in, layer.cell, layer.units, _onnx_weights(layer))
 
     def forward(*inputs: Tensor) -> dict[str, Tensor]:
-        constants = [tf.constant(weight.numpy()) for weight in weights]
+        constants = [tf.constant(array) for array in arrays]
         return network.apply(constants, dict(zip(signature, inputs, strict=True)))[0]
 
-    model, _ = tf2onnx.convert.from_function(
-        tf.function(forward, autograph=False),
-        list(signature.values()),
+    graph = tf.function(forward, autograph=False).get_concrete_function(*signature.values()).graph
+    batch, outputs = dict(zip(signature, graph.inputs, strict=True)), graph.structured_outputs
+    # tf2onnx's optimizers are left out: one of them miscompiles a transpose, and ONNX Runtime
+    # has its own.
+    converted = process_tf_graph(
+        graph,
         opset=_OPSET,
+        input_names=[tensor.name for tensor in batch.values()],
+        output_names=[tensor.name for tensor in outputs.values()],
+        tensors_to_rename={tensor.name: name for name, tensor in (batch | outputs).items()},
         custom_op_handlers={"PyFunc": (_to_recurrent_node, [])},
     )
-    return model.SerializeToString()
+    return converted.make_model(network.architecture.model_name).SerializeToString()
 
 
 def _onnx_weights(layer: BiRNN) -> list[np.ndarray]:
@@ -58,7 +65,8 @@ def _stand_in(
         input=[inputs, *weights, lengths], token=f"{cell.upper()} {units}", Tout=[tf.float32]
     )
     outputs.set_shape((None, 2, None, units))  # (time, direction, batch, units)
-    return tf.concat(tf.unstack(outputs, axis=1), -1)
+    outputs = tf.transpose(outputs, (0, 2, 1, 3))
+    return tf.reshape(outputs, (tf.shape(inputs)[0], tf.shape(inputs)[1], 2 * units))
 
 
 def _to_recurrent_node(graph: Any, node: Any, name: str, arguments: Any) -> None:

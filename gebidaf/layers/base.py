@@ -31,8 +31,18 @@ def dense(units: int, name: str, activation: str | None = None, bias: bool = Tru
     return Dense(units, activation, use_bias=bias, name=name)
 
 
-def layer_norm(name: str) -> keras.layers.LayerNormalization:
-    return keras.layers.LayerNormalization(epsilon=1e-5, name=name)
+class LayerNorm(keras.layers.LayerNormalization):
+    """Over the last axis, in two passes where Keras's takes three."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        centred = ops.cast(inputs, "float32")
+        centred -= ops.mean(centred, -1, keepdims=True)
+        scale = ops.rsqrt(ops.mean(centred * centred, -1, keepdims=True) + self.epsilon)
+        return ops.cast(centred * scale * self.gamma + self.beta, self.compute_dtype)
+
+
+def layer_norm(name: str) -> LayerNorm:
+    return LayerNorm(epsilon=1e-5, name=name)
 
 
 def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:

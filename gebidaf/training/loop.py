@@ -16,6 +16,7 @@ from gebidaf.backend import keras
 from gebidaf.config import LENGTHS, Config
 from gebidaf.data.batches import Batch, Batcher
 from gebidaf.data.curriculum import Curriculum, Lesson
+from gebidaf.environment import keep_freed_memory
 from gebidaf.errors import InputError
 from gebidaf.inference.saved import SavedModel
 from gebidaf.models import build_network
@@ -36,6 +37,7 @@ class Trainer:
     ) -> None:
         self.config = config
         self.devices = devices
+        keep_freed_memory()
         keras.utils.set_random_seed(config.recipe.seed)
         self.network = build_network(model.architecture, config.runtime.mixed_precision)
         self.step = Step(self.network, config.recipe, config.runtime.xla)
@@ -82,16 +84,16 @@ class Trainer:
         progress.total_steps = schedule.counted_steps(recipe, self.curriculum)
         if not recipe.minutes:
             return
-        placed = self.devices.place(self.state)
-
-        def rehearse(lesson: Lesson) -> None:
-            self.devices.step(placed, self._parts(lesson, 0), self.step.rates(1, 0), False)
-
-        each = schedule.seconds_per_step(self.curriculum, rehearse)
+        each = schedule.seconds_per_step(self.curriculum, self.rehearse)
         evaluation = schedule.evaluation_seconds(self.curriculum, each, self._dev_tokens)
         each += evaluation / self.config.monitoring.eval_every
         steps = progress.step + max(int((deadline - time.monotonic() - evaluation) / each), 1)
         progress.total_steps = min(steps, progress.total_steps or steps)
+
+    def rehearse(self, lesson: Lesson) -> None:
+        """Takes a step and throws its result away."""
+        placed = self.devices.place(self.state)
+        self.devices.step(placed, self._parts(lesson, 0), self.step.rates(1, 0), False)
 
     def _follow_chief(self) -> None:
         """Takes over the chief's state and progress, so that only it needs the run's folder."""

@@ -10,8 +10,6 @@ from gebidaf.config import Recipe
 from gebidaf.data.curriculum import Curriculum, Lesson
 from gebidaf.errors import InputError
 
-_TIMINGS = 5
-
 
 def check_recipe(recipe: Recipe) -> None:
     has_end = recipe.num_epochs or recipe.max_steps or recipe.minutes
@@ -33,7 +31,9 @@ def counted_steps(recipe: Recipe, curriculum: Curriculum) -> int:
     return min((limit for limit in (epochs, recipe.max_steps) if limit), default=0)
 
 
-def seconds_per_step(curriculum: Curriculum, rehearse: Callable[[Lesson], None]) -> float:
+def seconds_per_step(
+    curriculum: Curriculum, rehearse: Callable[[Lesson], None], timings: int = 5
+) -> float:
     """Times each shape that the run will use, which also compiles it."""
     share = curriculum.recipe.crop_fraction
     seconds = 0.0
@@ -43,8 +43,8 @@ def seconds_per_step(curriculum: Curriculum, rehearse: Callable[[Lesson], None])
         for lesson in {lesson.bucket: lesson for lesson in lessons}.values():
             rehearse(lesson)
             # A fixed number of times, since workers have to take the same steps.
-            timings = timeit.repeat(partial(rehearse, lesson), number=1, repeat=_TIMINGS)
-            seconds += weight * median(timings) * counts[lesson.bucket] / len(lessons)
+            times = timeit.repeat(partial(rehearse, lesson), number=1, repeat=timings)
+            seconds += weight * median(times) * counts[lesson.bucket] / len(lessons)
     return seconds
 
 

@@ -55,7 +55,7 @@ class Step:
         return State(weights, list(weights) if self.recipe.average_decay else [], slots)
 
     def pack(self, state: State) -> dict[str, np.ndarray]:
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for kind, values in (("weights", state.weights), ("average", state.average)):
             tensors |= {f"{kind}/{name}": v for name, v in zip(self.names, values, strict=False)}
         for name, slots in zip(self.names, state.slots, strict=False):

@@ -1,0 +1,90 @@
+"""Measures the machine, the peers and gebidaf in one run, and prints the figures and ratios."""
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import answering, peers, plots, training
+from benchmarks.timing import Figures, isolated, matrix_product_rate, whole_paragraphs
+from gebidaf import export, read_dataset
+from gebidaf.config import BUNDLED, PRESETS
+
+Rows = Iterator[tuple[str, Figures]]
+
+
+def train(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
+    data = {"train_path": options.train_path, "dev_path": options.dev_path, "dev_limit": 1}
+    peer = 0.0
+    for name in options.models:
+        settings = data | {"model_name": name}
+        if name != "gebidaf_plus":
+            settings["glove_path"] = options.glove_path
+        if name == "gebidaf":
+            stock = isolated(training.stock_rate, settings)
+            peer = stock["examples_per_second"]
+            yield "train gebidaf, stock GRUs", stock
+        figures = isolated(training.rate, settings | {"crop_fraction": 0.0})
+        figures["per_gflops"] = figures["examples_per_second"] / rate
+        if name == "gebidaf":
+            figures["times_stock"] = figures["examples_per_second"] / peer
+        yield f"train {name}", figures
+
+
+def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
+    dev = read_dataset(options.dev_path).examples
+    sample = whole_paragraphs(dev, options.questions)
+    onnx = isolated(export, folder / "onnx", BUNDLED, "onnx")
+    points = {
+        "DistilBERT, PyTorch": isolated(peers.distilbert, sample, False),
+        "DistilBERT, ONNX int8": isolated(peers.distilbert, sample, True),
+    }
+    yield from points.items()
+    torch, reference = points["DistilBERT, PyTorch"], None
+    paths = {"no XLA": (BUNDLED, False), "TensorFlow": (BUNDLED, True), "ONNX": (onnx, False)}
+    for name, (source, xla) in paths.items():
+        figures, offsets = isolated(answering.python, source, xla, sample, dev)
+        reference = reference or offsets
+        figures["changed_answers"] = sum(a != b for a, b in zip(offsets, reference, strict=True))
+        figures["many_times_torch"] = (
+            figures["questions_per_second"] / torch["questions_per_second"]
+        )
+        figures["one_times_torch"] = torch["one_warm_ms"] / figures["one_warm_ms"]
+        points[f"gebidaf, {name}"] = figures
+        yield f"Python, {name}", figures
+    del points["gebidaf, no XLA"]
+    if options.plot:
+        plots.speed_against_f1(points, len(sample), options.plot)
+    for name, source in (("TensorFlow", BUNDLED), ("ONNX", onnx)):
+        yield f"long document, {name}", isolated(answering.long_document, source, dev)
+    yield "HTTP", answering.over_http(sample, dev)
+    yield from answering.command_line(options.dev_path, dev, onnx).items()
+
+
+def models(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
+    sample = whole_paragraphs(read_dataset(options.dev_path).examples, options.questions)
+    for name in options.models:
+        yield f"answer with {name}", isolated(answering.untrained, name, sample, folder)
+
+
+def main() -> None:
+    sections = {section.__name__: section for section in (train, answer, models)}
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--train_path", default="data/train-v1.1.json")
+    parser.add_argument("--dev_path", default="data/dev-v1.1.json")
+    parser.add_argument("--glove_path", default="data/glove.6B.zip")
+    parser.add_argument("--sections", nargs="+", choices=sections, default=list(sections))
+    parser.add_argument("--models", nargs="+", choices=PRESETS, default=list(PRESETS))
+    parser.add_argument("--questions", type=int, default=500, help="how many the peers read")
+    parser.add_argument("--plot", type=Path, help="where to draw F1 against speed")
+    options = parser.parse_args()
+    rate = isolated(matrix_product_rate)
+    print(f"matrix product: {rate:.0f} GFLOP/s", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for section in options.sections:
+            for name, figures in sections[section](options, rate, Path(folder)):
+                print(f"{name}:", *(f"{k}={v:.4g}" for k, v in figures.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Examples per second over an epoch's mix of batch shapes, batch building included."""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.timing import Figures, peak_gb, seconds
+from gebidaf.config import configure
+from gebidaf.data.curriculum import Lesson
+from gebidaf.training import schedule
+from gebidaf.training.materials import first_model, gather
+
+
+def rate(settings: dict[str, Any]) -> Figures:
+    from gebidaf.training.devices import open_devices
+    from gebidaf.training.loop import Trainer
+
+    config = configure(settings)
+    materials = gather(config)
+    model = first_model(config, materials, None)
+    trainer = Trainer(config, materials, model, open_devices(config.runtime))
+    first_calls: dict[tuple[int, int], float] = {}
+
+    def rehearse(lesson: Lesson) -> None:
+        first_calls.setdefault(lesson.bucket, seconds(trainer.rehearse, lesson))
+
+    step_seconds = schedule.seconds_per_step(trainer.curriculum, rehearse, timings=2)
+    lessons = trainer.curriculum.first_epoch(cropped=False)
+    return {
+        "examples_per_second": float(np.mean([len(one.windows) for one in lessons])) / step_seconds,
+        "shapes": len(first_calls),
+        "first_calls_seconds": sum(first_calls.values()),
+        "peak_gb": peak_gb(),
+    }
+
+
+def stock_rate(settings: dict[str, Any]) -> Figures:
+    """The peer: the same gebidaf with Keras's own GRUs, on whole batches of 400 by 27 tokens."""
+    from gebidaf.backend import Tensor, keras
+    from gebidaf.layers.base import Block
+    from gebidaf.models import first_encoder, gebidaf
+
+    class StockBiGRU(Block):
+        def __init__(self, units: int, cell: str, name: str) -> None:
+            super().__init__(name=name)
+            self.rnn = keras.layers.Bidirectional(keras.layers.GRU(units, return_sequences=True))
+
+        def call(self, inputs: Tensor, real: Tensor) -> Tensor:
+            return self.rnn(inputs, mask=real)
+
+    for module in (first_encoder, gebidaf):
+        vars(module)["BiRNN"] = StockBiGRU
+    return rate(settings | {"bucketing": False, "xla": False, "part_tokens": 10**9})
