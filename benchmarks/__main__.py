@@ -41,7 +41,11 @@ def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
     }
     yield from points.items()
     torch, reference = points["DistilBERT, PyTorch"], None
-    paths = {"no XLA": (BUNDLED, False), "TensorFlow": (BUNDLED, True), "ONNX": (onnx, False)}
+    paths = {
+        "TensorFlow, no XLA": (BUNDLED, False),
+        "TensorFlow": (BUNDLED, True),
+        "ONNX": (onnx, False),
+    }
     for name, (source, xla) in paths.items():
         figures, offsets = isolated(answering.python, source, xla, sample, dev)
         reference = reference or offsets
@@ -52,7 +56,7 @@ def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
         figures["one_times_torch"] = torch["one_warm_ms"] / figures["one_warm_ms"]
         points[f"gebidaf, {name}"] = figures
         yield f"Python, {name}", figures
-    del points["gebidaf, no XLA"]
+    del points["gebidaf, TensorFlow, no XLA"]
     if options.plot:
         plots.speed_against_f1(points, len(sample), options.plot)
     for name, source in (("TensorFlow", BUNDLED), ("ONNX", onnx)):

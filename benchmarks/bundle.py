@@ -10,14 +10,14 @@ import numpy as np
 
 from benchmarks.reader_quality import halves
 from gebidaf import Reader, read_dataset
-from gebidaf.config import BUNDLED_DIR
+from gebidaf.config import BUNDLED_DIR, Reading
 from gebidaf.data.corpus import LabelledCorpus
 from gebidaf.evaluation.assessment import Assessment
 from gebidaf.inference.saved import SavedModel
 
 
 def main(run: str, dev_path: str) -> None:
-    model = SavedModel.load(run)
+    model = SavedModel.load(run).with_settings({"batch_tokens": Reading.batch_tokens})
     model.weights = {name: weight.astype(np.float16) for name, weight in model.weights.items()}
     model.save(BUNDLED_DIR)
     corpus = LabelledCorpus(halves(read_dataset(dev_path).examples)[0])

@@ -99,3 +99,7 @@ def device_names() -> list[str]:
         devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
         return [device.name for device in devices]
     return [f"{device.device_kind}:{device.id}" for device in jax.local_devices()]
+
+
+def on_cpu() -> bool:
+    return "cpu" in device_names()[0].lower()

@@ -17,10 +17,7 @@ _NOTICES = (b"absl::InitializeLog()", b"oneDNN custom operations are on")
 def loading_backend() -> Iterator[None]:
     """Also holds back two notices that TensorFlow prints whatever its log level."""
     os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
-    if "TF_CPP_MIN_LOG_LEVEL" in os.environ or "tensorflow" in sys.modules:
-        yield
-        return
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with tempfile.TemporaryFile() as caught, open(os.dup(2), "wb") as stderr:
         os.dup2(caught.fileno(), 2)
         try:

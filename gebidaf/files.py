@@ -36,7 +36,9 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
-        raise InputError(f"{place}: not valid JSON ({error.msg.removesuffix(' at')})") from None
+        raise InputError(
+            f"{place}: not valid JSON ({error.msg.removesuffix(' starting at')})"
+        ) from None
     except RecursionError:
         raise InputError(f"{path}: the JSON is nested too deeply") from None
 

@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, str(ROOT / "main.py")]
-TOWN = "The old ferry was retired in 1974. Its bell is made of bronze and hangs in the town hall."
+TOWN = "The old ferry was retired in 1974. Its bell is made of bronze. It hangs in the town hall."
 
 # The smallest model, with no compiling, for tests of everything round the network.
 TINY = {

@@ -60,9 +60,9 @@ def test_a_mistake_gets_one_line_and_status_2(cli, arguments, message):
     "path", sorted(ROOT.glob("experiments/*.flags")), ids=lambda path: path.stem
 )
 def test_every_recipe_parses(path):
-    _, settings = parse([f"--flagfile={path}", "--seed=3"])
+    _, settings = parse([f"--flagfile={path}", "--max_steps=3"])
     check_recipe(configure(settings).recipe)
-    assert settings["seed"] == 3
+    assert configure(settings).recipe.max_steps == 3
 
 
 def test_the_bundled_reader_is_used_only_where_there_is_no_run(cli, tiny_run):
@@ -91,12 +91,9 @@ def test_show_examples_uses_the_runs_own_dev_data(cli, tiny_run, monkeypatch):
 
 
 def test_answer_marks_the_sentence_and_passes_no_escape_codes(cli):
-    context = f"\033]0;title\007 {TOWN[:-1]} \033[2J. It rings."
+    context = f"\033]0;title\007 {TOWN.replace('Its', chr(27) + ' Its')}"
     _, out, _ = cli("--mode=answer", BELL, f"--context={context}", "--top_k=1")
-    assert (
-        out.splitlines()[1]
-        == "   Its bell is made of [[bronze]] and hangs in the town hall \ufffd[2J."
-    )
+    assert out.splitlines()[1] == "   \ufffd Its bell is made of [[bronze]]."
 
 
 def test_answer_in_a_loop_as_json(cli, monkeypatch):

@@ -46,7 +46,7 @@ FILES = {
     "rows.json": json.dumps(FLAT).encode(),
     "under-data.json": json.dumps({"data": FLAT}).encode(),
     "rows.jsonl": "\r\n\r\n".join(map(json.dumps, FLAT)).encode(),
-    "lines-named.json": "\n".join(map(json.dumps, FLAT)).encode(),
+    "lines-named.json": "\r".join(map(json.dumps, FLAT)).encode(),
     "mrqa.jsonl.gz": gzip.compress(f'{{"header": {{}}}}\n{json.dumps(MRQA)}\n'.encode()),
     "plain.csv": sheet(",").encode(),
     "spaced.csv": sheet(", ").encode(),
@@ -139,6 +139,12 @@ def test_a_sheet_cell_that_pandas_printed(tmp_path):
     cell = "{'text': array(['oak'], dtype=object), 'answer_start': array([45], dtype=int32)}"
     content = f'question,context,answers\nWhat?,"{CONTEXT}","{cell}"\n'.encode()
     assert read(tmp_path, "x.csv", content).examples[0].span == (45, 48)
+
+
+def test_a_blank_answer_cell_is_no_answer_but_a_blank_column_is_no_label(tmp_path):
+    header = b"question,context,answer\nWho?,The cook,\n"
+    assert read(tmp_path, "x.csv", header).examples[0].answers is None
+    assert read(tmp_path, "x.csv", header + b"Who?,The cook,cook\n").examples[0].unanswerable
 
 
 def test_quotes_in_typed_tab_separated_text_stay(tmp_path):

@@ -9,7 +9,7 @@ from conftest import COMMAND, TINY, as_flags, metric_rows, run_process
 
 from gebidaf import train
 
-SETTINGS = TINY | {"max_steps": 60, "print_every": 1, "save_every": 5, "dropout": 0.0, "xla": True}
+SETTINGS = TINY | {"max_steps": 60, "print_every": 1, "save_every": 5, "dropout": 0.0}
 
 
 def losses(folder):
@@ -28,7 +28,11 @@ def test_a_batch_in_parts_gives_the_same_losses(on_one_device, tmp_path):
 
 def test_two_logical_devices_give_the_losses_of_one(on_one_device, tmp_path):
     done = run_process(
-        *as_flags(SETTINGS), f"--train_dir={tmp_path}", "--strategy=mirrored", "--cpu_replicas=2"
+        *as_flags(SETTINGS),
+        f"--train_dir={tmp_path}",
+        "--strategy=mirrored",
+        "--xla",
+        "--cpu_replicas=2",
     )
     assert "CPU:1" in done.stderr
     assert losses(tmp_path) == pytest.approx(on_one_device, abs=1e-3)

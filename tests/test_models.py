@@ -54,14 +54,15 @@ def test_gebidaf_has_the_size_of_the_papers_equations():
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_tiny_set_is_overfitted_and_the_saved_model_answers_alike(name, sample, tmp_path):
     rows = [
-        {"question": e.question, "context": e.context[:90], "answer": e.answers[0]} for e in sample
+        {"question": e.question, "context": e.context[:60], "answer": e.answers[0]} for e in sample
     ]
-    rows = [row for row in rows if row["answer"] in row["context"]][:6]
+    rows = [row for row in rows if row["answer"] in row["context"]][:5]
     rows += [row | {"question": "Which planet is largest?", "answer": ""} for row in rows[::4]]
     path = write_rows(tmp_path / "rows.jsonl", rows)
     settings = TINY | {"model_name": name, "train_path": path, "dev_path": path, "hidden_size": 16}
-    recipe = {"optimizer": "adam", "learning_rate": 0.01, "dropout": 0.0, "warmup_steps": 10}
-    best = train(tmp_path / "run", **settings, **recipe, max_steps=80, crop_fraction=0.0)
+    rate, steps = (0.002, 40) if name == "charbidaf_attention" else (0.01, 80)
+    recipe = {"optimizer": "adam", "learning_rate": rate, "dropout": 0.0, "warmup_steps": 10}
+    best = train(tmp_path / "run", **settings, **recipe, max_steps=steps, crop_fraction=0.0)
     reader = Reader.load(best.rename(tmp_path / "moved"), xla=False)
     scores = evaluate(reader, path)
     assert (

@@ -49,7 +49,6 @@ def test_a_killed_and_resumed_run_equals_an_unbroken_one(tmp_path):
         "print_every": 4,
         "save_every": 7,
         "eval_every": 60,
-        "xla": True,
     }
     settings |= {"dropout": 0.3, "word_dropout": 0.1, "average_decay": 0.9, "negatives": 0.5}
     settings |= {"crop_fraction": 0.3, "crop_len": 16, "decay_fraction": 0.5}
@@ -124,7 +123,7 @@ def test_a_saved_model_is_not_trained_over(run):
 
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(run):
     with pytest.raises(InputError, match="not finite at step 8"):
-        train(run, max_steps=20, learning_rate=1e36)
+        train(run, max_steps=20, learning_rate=1e36, save_every=1)
     tensors, header = last_checkpoint(run)
     assert header["progress"]["step"] == 6
     assert all(np.isfinite(tensor).all() for tensor in tensors.values())

@@ -117,7 +117,7 @@ def answer(command: Command, given: Given) -> None:
     texts = (
         gebidaf.Collection.from_path(path) if path else gebidaf.Collection([command.context or ""])
     )
-    reader = _reader(command, given)
+    reader = _reader(command, {"xla": False} | given)  # a typist would never earn a compile back
     for question in _typed_questions() if command.question is None else [command.question]:
         try:
             answers = reader.answer(question, texts, command.top_k, min_score)

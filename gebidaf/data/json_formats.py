@@ -1,6 +1,8 @@
 """SQuAD, Hugging Face's flat rows, bare paragraphs and MRQA: one walk serves them all."""
 
+import io
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,12 +15,12 @@ from gebidaf.files import parse_json
 def read_json_records(text: str, path: Path) -> tuple[str, Iterator[Record]]:
     """The file's stated version, if any, and its questions."""
     if _is_json_lines(text):
-        lines = enumerate(text.split("\n"), 1)
+        lines = enumerate(io.StringIO(text, newline=None), 1)
         return "", (
             record
             for number, line in lines
             if line.strip()
-            for record in _walk(parse_json(line, path, number), f"line {number}")
+            for record in _walk(parse_json(line.rstrip(), path, number), f"line {number}")
         )
     document = parse_json(text, path)
     version = _fields(document, "").get("version", "") if isinstance(document, dict) else ""
@@ -26,11 +28,11 @@ def read_json_records(text: str, path: Path) -> tuple[str, Iterator[Record]]:
 
 
 def _is_json_lines(text: str) -> bool:
-    first_line, _, rest = text.lstrip().partition("\n")
-    if not rest.strip():
+    first_line = re.match(r"\s*([^\r\n]*)\s*", text)
+    if not first_line or first_line.end() == len(text):
         return False
     try:
-        return isinstance(json.loads(first_line, strict=False), dict)
+        return isinstance(json.loads(first_line[1], strict=False), dict)
     except (json.JSONDecodeError, RecursionError):
         return False
 
@@ -80,7 +82,7 @@ def make_record(fields: dict[str, Any], place: str) -> Record:
 def _text(value: Any, name: str, place: str) -> str:
     if isinstance(value, list | dict | bool):
         raise InputError(f"{place}: the {name} should be text, not {value!r:.40}")
-    return "" if value is None else str(value)
+    return "" if value is None or value != value else str(value)  # pandas has NaN for no value
 
 
 def _labels(fields: dict[str, Any], place: str) -> list[Label] | None:
@@ -121,7 +123,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _offset(value: Any, place: str) -> int | None:
-    if value is None or not str(value).strip():
+    if str(value).strip().lower() in ("", "none", "nan"):
         return None
     try:
         if float(value).is_integer():

@@ -28,9 +28,13 @@ _FIELD_OF = {alias: name for name, aliases in _COLUMNS.items() for alias in alia
 
 
 def read_sheet_records(text: str) -> Iterator[Record]:
-    for place, fields in read_rows(text, ("question", "context")):
-        if "answer" in fields:
-            fields["answer"] = _answer_cell(fields["answer"], fields["context"])
+    rows = list(read_rows(text, ("question", "context")))
+    # A blank cell says that there is no answer; a blank column is waiting to be filled in.
+    is_labelled = any(fields.get("answer", "").strip() for _, fields in rows)
+    for place, fields in rows:
+        fields["answer"] = (
+            _answer_cell(fields["answer"], fields["context"]) if is_labelled else None
+        )
         yield make_record(fields, place)
 
 

@@ -16,7 +16,7 @@ from gebidaf.evaluation.metrics import Mark, mark
 from gebidaf.files import write_text
 
 QUESTION_TYPES = ("what", "when", "who", "where", "how", "other")
-_ERRORS_PER_TYPE = 60
+_ERRORS_OF_A_KIND = 30
 _CHARS_AROUND = 500
 
 
@@ -25,6 +25,12 @@ class _Row:
     example: Example
     prediction: str
     mark: Mark
+
+    @property
+    def kind(self) -> str:
+        if self.example.unanswerable:
+            return "should abstain"
+        return "abstained" if not self.prediction else "partial" if self.mark.f1 else "wrong span"
 
     @property
     def pieces(self) -> list[tuple[str, str]]:
@@ -48,6 +54,7 @@ class _Row:
 def question_type(question: str) -> str:
     """By the first word, as in the paper's Table 3."""
     first = "".join(split_words(question.lower())[:1])
+    first = "who" if first in ("whom", "whose") else first
     return first if first in QUESTION_TYPES else "other"
 
 
@@ -89,7 +96,7 @@ def write_report(
         answer_lengths=figures.paired_histograms(answer_lengths),
         lengths=figures.histograms(lengths),
         errors=sorted(errors, key=lambda error: error[1].mark.f1),
-        errors_per_type=_ERRORS_PER_TYPE,
+        errors_of_a_kind=_ERRORS_OF_A_KIND,
     )
     write_text(path, page)
 
@@ -100,5 +107,8 @@ def _length(text: str) -> int:
 
 def _worst(rows: list[_Row]) -> list[_Row]:
     """Ties go by id, so that they come from all over the file and not from its first article."""
-    wrong = (row for row in rows if not row.mark.exact)
-    return sorted(wrong, key=lambda row: (row.mark.f1, row.example.id[::-1]))[:_ERRORS_PER_TYPE]
+    kinds: dict[str, list[_Row]] = {}
+    for row in sorted(rows, key=lambda row: (row.mark.f1, row.example.id[::-1])):
+        if not row.mark.exact:
+            kinds.setdefault(row.kind, []).append(row)
+    return [row for ranked in kinds.values() for row in ranked[:_ERRORS_OF_A_KIND]]

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ import numpy as np
 from gebidaf import backend
 from gebidaf.backend import Tensor
 from gebidaf.data.batches import Batch, Shape, blank_batch
+from gebidaf.inference.member import CALLS_BEFORE_COMPILING
 from gebidaf.models import Network
 
-_WINDOWS_WORTH_A_COMPILE = 600
-_WORTH_OF_A_SINGLE_CALL = 200
+# A compile takes seconds. It saves a third of a batch's time, and most of a single question's.
+_WINDOWS_WORTH_A_COMPILE = 4000
 
 
 def input_signature(network: Network) -> dict[str, Any]:
@@ -33,6 +35,8 @@ class KerasEngine:
         self.network = network
         self.xla = xla
         self.compiled_shapes: set[Shape] = set()
+        self._on_cpu = backend.on_cpu()
+        self._single_calls = 0
         self._windows_seen: Counter[Shape] = Counter()
         self._graphs: dict[bool, Callable[[Batch], dict[str, Tensor]]] = {}
         self._tracing = threading.Lock()
@@ -40,16 +44,30 @@ class KerasEngine:
     def compiles(self, shape: Shape, windows: int) -> bool:
         if not self.xla or not backend.ON_TENSORFLOW:
             return self.xla  # JAX has no graph for all shapes
-        self._windows_seen[shape] += windows if shape.rows > 1 else _WORTH_OF_A_SINGLE_CALL
-        if self._windows_seen[shape] >= _WINDOWS_WORTH_A_COMPILE:
+        if shape.rows == 1:
+            self._single_calls += 1
+            is_worth_it = self._single_calls > CALLS_BEFORE_COMPILING
+        else:
+            self._windows_seen[shape] += windows
+            is_full = windows > shape.rows // 2
+            is_worth_it = is_full and self._windows_seen[shape] >= _WINDOWS_WORTH_A_COMPILE
+        if is_worth_it:
             self.compiled_shapes.add(shape)
-        return shape in self.compiled_shapes
+        return is_worth_it
 
     def run(self, batch: Batch, compiled: bool) -> Batch:
-        with self._tracing:
-            if compiled not in self._graphs:
-                self._graphs[compiled] = self._trace(compiled)
-        return {name: np.asarray(output) for name, output in self._graphs[compiled](batch).items()}
+        with self._executor(compiled):
+            with self._tracing:
+                if compiled not in self._graphs:
+                    self._graphs[compiled] = self._trace(compiled)
+            outputs = self._graphs[compiled](batch)
+        return {name: np.asarray(output) for name, output in outputs.items()}
+
+    def _executor(self, compiled: bool) -> AbstractContextManager[None]:
+        """A scan's many small operations cost less run in order. Threads come from the batches."""
+        if compiled or not (backend.ON_TENSORFLOW and self._on_cpu):
+            return nullcontext()
+        return backend.tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
 
     def _trace(self, compiled: bool) -> Callable[[Batch], dict[str, Tensor]]:
         network = self.network

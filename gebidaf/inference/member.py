@@ -16,8 +16,12 @@ from gebidaf.environment import usable_cores
 from gebidaf.inference.decoding import Evidence, WindowLogits
 from gebidaf.inference.saved import SavedModel
 
-_CONTEXT_SIZES = (64, 96, 128, 160, 192, 256, 320, 400)
-_SHORT_QUESTION = 20
+CALLS_BEFORE_COMPILING = 2
+SINGLE_SIZES = (96, 160, 256)
+"""Few, since each is a wait for the compiler."""
+_MOST_READ_SINGLY = 4
+_BATCH_SIZES = (64, 96, 128, 160, 192, 256, 320)
+_QUESTION_SIZES = (20,)
 _MOST_THREADS = 6
 _PLACED_WINDOW = np.dtype([*WINDOW.descr, ("position", np.int64)])
 
@@ -99,21 +103,18 @@ class Member:
         reading = self.reading
         lengths = windows["length"] + self.model.null_token
         asked = batcher.question_lengths(windows["question"])
-        sizes = np.array(
-            [*(s for s in _CONTEXT_SIZES if s < reading.context_len), reading.context_len]
-        )
-        context_sizes = sizes[sizes.searchsorted(lengths)]
-        is_short = asked <= _SHORT_QUESTION
-        question_sizes = np.where(
-            is_short, min(_SHORT_QUESTION, reading.question_len), reading.question_len
+        singly = len(windows) <= _MOST_READ_SINGLY
+        buckets = np.stack(
+            [
+                _round_up(lengths, SINGLE_SIZES if singly else _BATCH_SIZES, reading.context_len),
+                _round_up(asked, () if singly else _QUESTION_SIZES, reading.question_len),
+            ],
+            1,
         )
         loose = []
-        for bucket in sorted(
-            set(zip(context_sizes.tolist(), question_sizes.tolist(), strict=True))
-        ):
-            chosen = np.flatnonzero((context_sizes == bucket[0]) & (question_sizes == bucket[1]))
-            rows = max(reading.batch_tokens // bucket[0], 1)
-            shape = Shape(rows if len(chosen) > rows // 2 else 1, *bucket)
+        for bucket in set(map(tuple, buckets.tolist())):
+            chosen = np.flatnonzero((buckets == bucket).all(1))
+            shape = Shape(1 if singly else max(reading.batch_tokens // bucket[0], 1), *bucket)
             if self.engine.compiles(shape, len(chosen)):
                 for first in range(0, len(chosen), shape.rows):
                     yield chosen[first : first + shape.rows], shape, True
@@ -128,8 +129,13 @@ class Member:
             yield chosen, Shape(len(chosen), longest, max(int(asked[chosen].max()), 2)), False
 
 
+def _round_up(lengths: np.ndarray, sizes: Sequence[int], limit: int) -> np.ndarray:
+    ladder = np.array([*(size for size in sizes if size < limit), limit])
+    return ladder[ladder.searchsorted(lengths)]
+
+
 def _run_all(run: Callable[..., None], batches: Sequence[tuple[Any, ...]], progress: bool) -> None:
-    """Side by side: one batch's scans keep two cores busy at best, and NumPy has work between."""
+    """Side by side, since one batch's scans do not keep several cores busy."""
     if len(batches) == 1:
         return run(*batches[0])
     pool = ThreadPoolExecutor(min(usable_cores() + 1, _MOST_THREADS))

@@ -16,6 +16,7 @@ from gebidaf.errors import InputError
 from gebidaf.inference.collection import Collection, Excerpt
 from gebidaf.inference.decoding import Evidence
 from gebidaf.inference.loading import Source, load_predictor
+from gebidaf.inference.member import CALLS_BEFORE_COMPILING, SINGLE_SIZES
 from gebidaf.inference.predictor import Answer, Predictor, slice_answers
 
 Context = str | Sequence[str] | Path | Collection
@@ -71,6 +72,12 @@ class Reader:
         `settings` override the saved window, decoding and batching settings.
         """
         return cls(load_predictor(source, weigh_by_f1, settings))
+
+    def warm_up(self) -> None:
+        """Compiles now what single questions would otherwise wait for, once for each length."""
+        longest = max(member.reading.context_len for member in self.predictor.members)
+        for size in [1] * CALLS_BEFORE_COMPILING + [*SINGLE_SIZES, longest]:
+            self.answer("Ready?", "yes " * max(size - 1, 1))
 
     def answer(
         self, question: str, context: Context, top_k: int = 1, min_score: float | None = None

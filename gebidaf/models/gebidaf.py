@@ -60,11 +60,13 @@ class GEBiDAF(Network):
 
         # 3.2: a = [b; s], 4H wide.
         flow, attention = self.bidaf(context, question, in_context, in_question)
-        aware = ops.relu(self.condense(flow))
+        condensed = ops.relu(self.condense(flow))
         if self.architecture.batch_norm:
-            aware = self.batch_norm(aware, mask=in_context)
+            condensed = self.batch_norm(condensed, mask=in_context)
+        branches = [condensed]
         if self.architecture.co_attention:
-            aware = join(aware, self.co_attention(context, question, in_context, in_question))
+            branches.append(self.co_attention(context, question, in_context, in_question))
+        aware = join(*branches)
 
         # 3.3: o = g * biGRU([r; e~]). The paper divides the scores by D; we take its root.
         modelled = merged = recur(self.model_rnn, aware)

@@ -22,7 +22,7 @@ class OneDevice:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.names = backend.device_names()[:1]
-        self._on_cpu = "cpu" in self.names[0].lower()
+        self._on_cpu = backend.on_cpu()
 
     def parts_per_replica(self, tokens: int) -> int:
         """Parts bound a CPU's memory, and run side by side on its cores."""
@@ -63,6 +63,7 @@ class OneDevice:
         return state, np.asarray(report).tolist()
 
     def from_chief(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        """The chief's values of `arrays`, which share one dtype."""
         return arrays
 
 
@@ -89,7 +90,8 @@ class Distributed(OneDevice):
         self._run = self._on_replicas(self._replica_step)
 
     def _sum_over_replicas(self, values: Any) -> Any:
-        return backend.tf.distribute.get_replica_context().all_reduce("sum", values)
+        placed = keras.tree.map_structure(backend.tf.identity, values)  # on the replica's device
+        return backend.tf.distribute.get_replica_context().all_reduce("sum", placed)
 
     def place(self, state: State) -> Any:
         return self._spread(lambda context: state)

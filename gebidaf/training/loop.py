@@ -17,13 +17,12 @@ from gebidaf.config import LENGTHS, Config
 from gebidaf.data.batches import Batch, Batcher
 from gebidaf.data.curriculum import Curriculum, Lesson
 from gebidaf.environment import keep_freed_memory
-from gebidaf.errors import InputError
 from gebidaf.inference.saved import SavedModel
 from gebidaf.models import build_network
 from gebidaf.training import schedule
 from gebidaf.training.devices import OneDevice
 from gebidaf.training.materials import Materials
-from gebidaf.training.monitor import Monitor
+from gebidaf.training.monitor import Monitor, not_finite
 from gebidaf.training.pipeline import prefetched
 from gebidaf.training.run_folder import Checkpoint, Progress
 from gebidaf.training.step import Step
@@ -99,7 +98,7 @@ class Trainer:
         """Takes over the chief's state and progress, so that only it needs the run's folder."""
         counts = np.array([self.progress.step, self.progress.total_steps], np.int64)
         flat = [np.asarray(tensor) for tensor in keras.tree.flatten(self.state)]
-        counts, *flat = self.devices.from_chief([counts, *flat])
+        [counts], flat = self.devices.from_chief([counts]), self.devices.from_chief(flat)
         self.progress.step, self.progress.total_steps = counts.tolist()
         tensors = [keras.ops.convert_to_tensor(array) for array in flat]
         self.state = keras.tree.pack_sequence_as(self.state, tensors)
@@ -130,10 +129,9 @@ class Trainer:
                     placed, parts, self.step.rates(step, rate), bool(received)
                 )
                 if not math.isfinite(loss + norm):
-                    raise InputError(
-                        f"the loss is not finite at step {step}; the last checkpoint is kept. "
-                        "Try a lower learning_rate"
-                    )
+                    if monitor:
+                        monitor.diverged()
+                    raise not_finite(step)
                 self.state = self.devices.fetch(placed)
                 progress.step = step
                 progress.examples += examples

@@ -2,12 +2,14 @@
 
 import dataclasses
 import logging
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from gebidaf.config import Config
+from gebidaf.errors import InputError
 from gebidaf.evaluation.assessment import Assessment
 from gebidaf.inference.keras_engine import KerasEngine
 from gebidaf.inference.member import Member
@@ -20,6 +22,13 @@ from gebidaf.training.run_folder import Checkpoint, Progress, RunFolder, Traits
 from gebidaf.training.step import State, Step
 
 logger = logging.getLogger(__name__)
+
+
+def not_finite(step: int) -> InputError:
+    return InputError(
+        f"the loss is not finite at step {step}; the last good checkpoint is kept. "
+        "Try a lower learning_rate"
+    )
 
 
 class Monitor:
@@ -46,9 +55,14 @@ class Monitor:
         network = build_network(model.architecture) if mixed else step.network
         self._engine = KerasEngine(network, config.runtime.xla)
         self._logged = dataclasses.replace(progress)
+        # Older checkpoints stay until a step from the newest has had a finite loss.
+        self._has_unproven_save = False
 
     def after_step(self, state: State, loss: float, norm: float, learning_rate: float) -> None:
         progress, every = self.progress, self.config.monitoring
+        if self._has_unproven_save:
+            self.folder.prune(every.keep)
+            self._has_unproven_save = False
         progress.unlogged_loss += loss
         progress.unlogged_steps += 1
         if progress.step % every.print_every == 0 or progress.step == progress.total_steps:
@@ -58,16 +72,20 @@ class Monitor:
         elif progress.step % every.save_every == 0:
             self.save(state)
 
+    def diverged(self) -> None:
+        if self._has_unproven_save:
+            self.folder.drop_latest()
+
     def finish(self, state: State, interrupted: bool) -> None:
+        progress = self.progress
         self.save(state)
         if interrupted:
-            logger.info(
-                "stopped and saved at step %d; the same command resumes", self.progress.step
-            )
-            return
-        if self.progress.evaluated_step != self.progress.step:
-            self.evaluate(state)
-        logger.info("done: best dev F1 %.2f, in %s", self.progress.best_f1, self.folder.best)
+            logger.info("stopped and saved at step %d; the same command resumes", progress.step)
+        else:
+            if progress.evaluated_step != progress.step:
+                self.evaluate(state)
+            logger.info("done: best dev F1 %.2f, in %s", progress.best_f1, self.folder.best)
+        self.folder.prune(self.config.monitoring.keep)
 
     def _log(self, norm: float, learning_rate: float) -> None:
         now, before = self.progress, self._logged
@@ -99,8 +117,11 @@ class Monitor:
         predictor = Predictor([Member(model, self._engine)])
         abstain = model.trained_on_unanswerable or materials.dev_allows_no_answer
         dev = Assessment(predictor, materials.dev, materials.dev_allows_no_answer)
+        if not math.isfinite(loss := dev.loss()):
+            self.diverged()
+            raise not_finite(progress.step)
         model.fit = dev.refit(model.fit, self.config.monitoring.tune_threshold)
-        scores, loss = dev.scores(abstain), dev.loss()
+        scores = dev.scores(abstain)
         sample = Assessment(predictor, materials.train_sample, materials.has_unanswerable)
         train_scores = sample.scores(model.trained_on_unanswerable)
 
@@ -129,4 +150,5 @@ class Monitor:
         checkpoint = Checkpoint(
             self.step.pack(state), self.progress, self.config.flat(), dict(self.identity), traits
         )
-        self.folder.save(checkpoint, self.config.monitoring.keep)
+        self.folder.save(checkpoint)
+        self._has_unproven_save = True

@@ -3,7 +3,7 @@
 import dataclasses
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,7 +72,10 @@ class RunFolder:
             yield
         finally:
             if is_new and not self._checkpoints():  # it never began, and is no run to pick later
-                shutil.rmtree(self.path, ignore_errors=True)
+                for name in ("log.txt", ".lock"):
+                    (self.path / name).unlink(missing_ok=True)
+                with suppress(OSError):
+                    self.path.rmdir()
             lock.release()
 
     def _checkpoints(self) -> list[Path]:
@@ -91,7 +94,7 @@ class RunFolder:
             )
         return None
 
-    def save(self, checkpoint: Checkpoint, keep: int) -> None:
+    def save(self, checkpoint: Checkpoint) -> None:
         header = {
             "progress": dataclasses.asdict(checkpoint.progress),
             "settings": checkpoint.settings,
@@ -101,8 +104,14 @@ class RunFolder:
         }
         path = self.path / f"checkpoint-{checkpoint.progress.step:09d}.safetensors"
         write_tensors(path, checkpoint.tensors, header)
+
+    def prune(self, keep: int) -> None:
         for old in self._checkpoints()[:-keep] if keep else ():
             old.unlink()
+
+    def drop_latest(self) -> None:
+        for latest in self._checkpoints()[1:][-1:]:  # never the only one
+            latest.unlink()
 
     def save_best(self, model: SavedModel) -> None:
         """The word table is linked in, so that it is written once and the folder can be moved."""

@@ -28,6 +28,9 @@ from gebidaf.training.schedule import check_recipe
 
 logger = logging.getLogger(__name__)
 
+_ASKED_WIDTH = "embedding_size as given"
+"""A vector file overrides that flag, and the same command still has to resume."""
+
 
 def train(folder: str | Path, **settings: Any) -> Path:
     """Trains in `folder`, or resumes the run that is there. Returns the best model's folder.
@@ -44,7 +47,7 @@ def train(folder: str | Path, **settings: Any) -> Path:
             materials = gather(config)
             if checkpoint:
                 run.check_identity(checkpoint.identity, materials.fingerprints)
-                vocabulary = Vocabulary.load(run.path)
+                identity, vocabulary = checkpoint.identity, Vocabulary.load(run.path)
                 model = SavedModel(
                     config.architecture, config.reading, vocabulary, *checkpoint.traits
                 )
@@ -52,13 +55,18 @@ def train(folder: str | Path, **settings: Any) -> Path:
                 config = _fit_answer_length(config, settings, materials)
                 model = first_model(config, materials, parent)
                 config = dataclasses.replace(config, architecture=model.architecture)
-            _train(run if is_chief else None, config, materials, model, checkpoint, started)
+                identity = _identity(config) | materials.fingerprints
+                identity[_ASKED_WIDTH] = settings.get("embedding_size")
+            _train(
+                run if is_chief else None, config, identity, materials, model, checkpoint, started
+            )
     return run.best
 
 
 def _train(
     run: RunFolder | None,
     config: Config,
+    identity: dict[str, Any],
     materials: Materials,
     model: SavedModel,
     checkpoint: Checkpoint | None,
@@ -83,7 +91,6 @@ def _train(
     if run:
         if not checkpoint:
             model.vocabulary.save(run.path)
-        identity = _identity(config) | materials.fingerprints
         monitor = Monitor(run, config, identity, materials, model, trainer.step, trainer.progress)
         monitor.save(trainer.state)
         write_json(run.path / "flags.json", config.flat(), indent=2)
@@ -108,7 +115,7 @@ def _settle(
     if checkpoint:
         saved = checkpoint.settings
         inherited = {name: saved[name] for name in saved.keys() - names_of(Runtime)}
-        if saved["glove_path"] or saved["word_pieces"]:  # the file set the width
+        if given.get("embedding_size") == checkpoint.identity.get(_ASKED_WIDTH):
             given = {name: value for name, value in given.items() if name != "embedding_size"}
     elif given.get("init_from"):
         parent = SavedModel.load(given["init_from"])
