@@ -71,8 +71,21 @@ def models(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
         yield f"answer with {name}", isolated(answering.untrained, name, sample, folder)
 
 
+def scale(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
+    settings = {"model_name": "gebidaf_plus", "dev_path": options.dev_path, "dev_limit": 1}
+    settings |= {"train_path": str(folder / "copies.json"), "crop_fraction": 0.0}
+    settings |= {"bucketing": False, "context_len": 128}  # the same single shape for both
+    for copies in (1, 10):
+        isolated(training.write_copies, options.train_path, copies, folder / "copies.json")
+        figures = isolated(training.rate, settings, 15)
+        yield (
+            f"train on {copies} x SQuAD",
+            figures | {"file_gb": (folder / "copies.json").stat().st_size / 1e9},
+        )
+
+
 def main() -> None:
-    sections = {section.__name__: section for section in (train, answer, models)}
+    sections = {section.__name__: section for section in (train, answer, models, scale)}
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--train_path", default="data/train-v1.1.json")
     parser.add_argument("--dev_path", default="data/dev-v1.1.json")

@@ -1,17 +1,22 @@
 """Examples per second over an epoch's mix of batch shapes, batch building included."""
 
+import dataclasses
+import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.timing import Figures, peak_gb, seconds
+from gebidaf import read_dataset
 from gebidaf.config import configure
 from gebidaf.data.curriculum import Lesson
+from gebidaf.data.inspection import as_squad
 from gebidaf.training import schedule
 from gebidaf.training.materials import first_model, gather
 
 
-def rate(settings: dict[str, Any]) -> Figures:
+def rate(settings: dict[str, Any], timings: int = 2) -> Figures:
     from gebidaf.training.devices import open_devices
     from gebidaf.training.loop import Trainer
 
@@ -24,7 +29,7 @@ def rate(settings: dict[str, Any]) -> Figures:
     def rehearse(lesson: Lesson) -> None:
         first_calls.setdefault(lesson.bucket, seconds(trainer.rehearse, lesson))
 
-    step_seconds = schedule.seconds_per_step(trainer.curriculum, rehearse, timings=2)
+    step_seconds = schedule.seconds_per_step(trainer.curriculum, rehearse, timings)
     lessons = trainer.curriculum.first_epoch(cropped=False)
     return {
         "examples_per_second": float(np.mean([len(one.windows) for one in lessons])) / step_seconds,
@@ -51,3 +56,14 @@ def stock_rate(settings: dict[str, Any]) -> Figures:
     for module in (first_encoder, gebidaf):
         vars(module)["BiRNN"] = StockBiGRU
     return rate(settings | {"bucketing": False, "xla": False, "part_tokens": 10**9})
+
+
+def write_copies(source: str, copies: int, path: Path) -> None:
+    """A training set `copies` times as large, in which no two copies share a passage."""
+    dataset = read_dataset(source)
+    dataset.examples = [
+        dataclasses.replace(example, context=f"{example.context} ({copy})")
+        for copy in range(copies)
+        for example in dataset.trainable
+    ]
+    path.write_text(json.dumps(as_squad(dataset)))

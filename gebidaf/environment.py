@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 # Compiles a scan over a single question as one kernel.
 _XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=200000"
+_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 _NOTICES = (b"absl::InitializeLog()", b"oneDNN custom operations are on")
 
 
@@ -30,10 +31,16 @@ def loading_backend() -> Iterator[None]:
 
 def keep_freed_memory() -> None:
     """Otherwise each step gives its buffers back and faults them in again: a tenth of its time."""
-    if platform.libc_ver()[0] == "glibc":
+    if _HAS_GLIBC:
         trim_threshold, top_pad, mmap_max = -1, -2, -4  # from malloc.h
         for option, value in ((trim_threshold, 2**31 - 1), (top_pad, 2**26), (mmap_max, 0)):
             ctypes.CDLL(None).mallopt(option, value)
+
+
+def release_freed_memory() -> None:
+    """For after a compile, which leaves hundreds of megabytes free and resident."""
+    if _HAS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def usable_cores() -> int:

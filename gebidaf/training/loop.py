@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -16,7 +17,7 @@ from gebidaf.backend import keras
 from gebidaf.config import LENGTHS, Config
 from gebidaf.data.batches import Batch, Batcher
 from gebidaf.data.curriculum import Curriculum, Lesson
-from gebidaf.environment import keep_freed_memory
+from gebidaf.environment import keep_freed_memory, release_freed_memory
 from gebidaf.inference.saved import SavedModel
 from gebidaf.models import build_network
 from gebidaf.training import schedule
@@ -53,6 +54,7 @@ class Trainer:
         weights = model.weights or {name: value.numpy() for name, value in variables.items()}
         self.state = self.step.first_state(self.network.ordered(weights))
         self.progress = Progress()
+        self._compiled: set[tuple[Any, ...]] = set()
         self._dev_tokens = int(materials.dev.passages.lengths[materials.dev.passage].sum())
 
     def _parts(self, lesson: Lesson, step: int) -> list[Batch]:
@@ -91,8 +93,14 @@ class Trainer:
 
     def rehearse(self, lesson: Lesson) -> None:
         """Takes a step and throws its result away."""
-        placed = self.devices.place(self.state)
-        self.devices.step(placed, self._parts(lesson, 0), self.step.rates(1, 0), False)
+        self._step(self.devices.place(self.state), self._parts(lesson, 0), 1, 0.0, False)
+
+    def _step(self, placed: Any, parts: list[Batch], step: int, rate: float, stop: bool) -> Any:
+        result = self.devices.step(placed, parts, self.step.rates(step, rate), stop)
+        if (shapes := tuple(array.shape for array in parts[0].values())) not in self._compiled:
+            self._compiled.add(shapes)
+            release_freed_memory()
+        return result
 
     def _follow_chief(self) -> None:
         """Takes over the chief's state and progress, so that only it needs the run's folder."""
@@ -125,8 +133,8 @@ class Trainer:
             for examples, parts in stream:
                 step = progress.step + 1
                 rate = schedule.learning_rate(self.config.recipe, step, total)
-                placed, (loss, norm, stopping) = self.devices.step(
-                    placed, parts, self.step.rates(step, rate), bool(received)
+                placed, (loss, norm, stopping) = self._step(
+                    placed, parts, step, rate, bool(received)
                 )
                 if not math.isfinite(loss + norm):
                     if monitor:
