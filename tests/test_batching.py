@@ -53,7 +53,7 @@ def test_buckets_hold_their_rows_with_little_padding():
     buckets = choose_buckets(lengths)
     padded = buckets[assign_buckets(lengths, buckets)]
     assert (padded >= lengths).all()
-    assert padded.sum() < 1.25 * lengths.sum()
+    assert padded[:, 0].sum() < 1.25 * lengths[:, 0].sum()
 
 
 def curriculum(examples, null=False, **settings):

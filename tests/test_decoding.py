@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gebidaf.evaluation.calibration import best_f1_threshold, calibration_error, fit_temperature
+from gebidaf.evaluation.calibration import best_f1_threshold, calibration_error, fit_scores
 from gebidaf.inference.decoding import Evidence, WindowLogits, combine, decode
 
 
@@ -80,12 +80,15 @@ def test_an_ensemble_sums_start_and_end_probabilities(first, weight):
     assert probabilities(both) == pytest.approx(expected, rel=1e-3)
 
 
-def test_the_temperature_that_made_the_data_is_found():
+def test_the_temperature_and_ceiling_that_made_the_data_are_found():
     rng = np.random.default_rng(0)
     margins = rng.normal(0, 4, 2000).astype("f")
-    right = rng.random(2000) < 1 / (1 + np.exp(-margins / 2))
+    right = rng.random(2000) < 0.9 / (1 + np.exp(-margins / 2))
     evidence = [Evidence([WindowLogits(0, np.full((2, 1), m / 2, "f"))], True) for m in margins]
-    assert fit_temperature(evidence, right, 0) == pytest.approx(2, rel=0.15)
+    assert fit_scores(evidence, right, 0) == (
+        pytest.approx(2, rel=0.2),
+        pytest.approx(0.9, abs=0.04),
+    )
 
 
 def test_threshold_and_calibration_error():

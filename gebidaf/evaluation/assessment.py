@@ -65,10 +65,12 @@ class Assessment:
         if np.isfinite(margins).sum() < calibration.LEAST_QUESTIONS:
             return fit
         max_ans_len = self.predictor.reading.max_ans_len
-        temperature = calibration.fit_temperature(self.evidence, right, max_ans_len)
+        temperature, ceiling = calibration.fit_scores(self.evidence, right, max_ans_len)
         threshold = fit.threshold
         if any(example.unanswerable for example in self.corpus.examples):
             threshold = self.tuned_threshold() if tune_threshold else threshold
         elif self.predictor.can_abstain and not self.predictor.trained_on_unanswerable:
             threshold = calibration.answerable_threshold(margins)
-        return dataclasses.replace(fit, temperature=temperature, threshold=threshold)
+        return dataclasses.replace(
+            fit, temperature=temperature, ceiling=ceiling, threshold=threshold
+        )

@@ -2,34 +2,47 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gebidaf.inference.decoding import Evidence, decode
 
 LEAST_QUESTIONS = 100
 """With fewer, a fit would be noise, and the model keeps what it had."""
-_MOST_QUESTIONS = 2000
+_MOST_QUESTIONS = 6000
+_CEILINGS = (1.0, 0.98, 0.96, 0.94, 0.92, 0.9, 0.87, 0.84, 0.8)
 _ANSWERABLE_ABSTENTIONS = 0.035
 
 
-def fit_temperature(
+def fit_scores(
     evidence: Sequence[Evidence], right: Sequence[float], max_ans_len: int
-) -> float:
-    """The one at which the best span's score best predicts an exact match, by Brier's score."""
-    stride = math.ceil(len(evidence) / _MOST_QUESTIONS)
-    pairs = [pair for pair in list(zip(evidence, right, strict=True))[::stride] if pair[0].windows]
+) -> tuple[float, float]:
+    """The temperature and ceiling at which the best span's score best predicts an exact match,
+    by the sum of Brier's score and the calibration error.
 
-    def loss(temperature: float) -> float:
-        best = ((decode(one, 1, max_ans_len, 0, temperature)[0], hit) for one, hit in pairs)
-        return sum((span.probability - hit) ** 2 for span, hit in best)
+    A temperature alone leaves sure answers too sure, since labels disagree whatever the model
+    thinks. The ceiling hands that share to the null, so a model without one has a ceiling of 1.
+    """
+    stride = math.ceil(len(evidence) / _MOST_QUESTIONS)
+    chosen = [index for index in range(0, len(evidence), stride) if evidence[index].windows]
+    hits = np.asarray(right, float)[chosen]
+
+    @cache
+    def loss_and_ceiling(temperature: float) -> tuple[float, float]:
+        spans = (decode(evidence[index], 1, max_ans_len, 0, temperature)[0] for index in chosen)
+        scores = np.array([span.probability for span in spans])
+        return min(
+            (float(np.mean((c * scores - hits) ** 2)) + calibration_error(c * scores, hits), c)
+            for c in (_CEILINGS if evidence[0].has_null else (1.0,))
+        )
 
     temperature = 1.0
-    losses = {temperature: loss(temperature)}
     for factor in (1.6, 1.3, 1.15, 1.07, 1.03):
-        losses |= {near: loss(near) for near in (temperature / factor, temperature * factor)}
-        temperature = min(losses, key=losses.__getitem__)
-    return temperature
+        nearby = (temperature, temperature / factor, temperature * factor)
+        temperature = min(nearby, key=loss_and_ceiling)
+    return temperature, loss_and_ceiling(temperature)[1]
 
 
 def best_f1_threshold(margins: np.ndarray, gains: np.ndarray) -> float:
@@ -48,7 +61,7 @@ def answerable_threshold(margins: np.ndarray) -> float:
     return float(np.quantile(margins[np.isfinite(margins)], _ANSWERABLE_ABSTENTIONS))
 
 
-def calibration_error(scores: Sequence[float], right: Sequence[float], bins: int = 10) -> float:
+def calibration_error(scores: ArrayLike, right: ArrayLike, bins: int = 10) -> float:
     """The expected calibration error, over bins of equal width."""
     which = np.minimum(np.multiply(scores, bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(which, np.subtract(scores, right))).sum() / len(scores))
+    return float(np.abs(np.bincount(which, np.subtract(scores, right))).sum() / len(which))

@@ -21,7 +21,8 @@ def to_onnx(network: Network, weights: list[Tensor], signature: dict[str, Any]) 
     arrays = [weight.numpy() for weight in weights]
     for layer in network._flatten_layers():
         if isinstance(layer, BiRNN):
-            vars(layer)["recur"] = partial(_stand_in, layer.cell, layer.units, _onnx_weights(layer))
+            stand_in = partial(_stand_in, layer.cell, layer.units, _onnx_weights(layer))
+            layer.recur = stand_in  # type: ignore[method-assign]
 
     def forward(*inputs: Tensor) -> dict[str, Tensor]:
         constants = [tf.constant(array) for array in arrays]

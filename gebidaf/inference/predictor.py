@@ -69,7 +69,9 @@ class Predictor:
 
     def spans(self, evidence: Evidence, top_k: int, beam: int | None = None) -> list[Span]:
         beam = self.reading.beam_search_size if beam is None else beam
-        return decode(evidence, top_k, self.reading.max_ans_len, beam, self.temperature)
+        spans = decode(evidence, top_k, self.reading.max_ans_len, beam, self.temperature)
+        ceiling = float(self._weights @ [member.model.fit.ceiling for member in self.members])
+        return [span._replace(probability=ceiling * span.probability) for span in spans]
 
     def best_texts(self, corpus: Corpus, evidence: Sequence[Evidence], abstain: bool) -> list[str]:
         """One prediction for each question; empty for no answer."""

@@ -32,6 +32,8 @@ class Fit:
     """What was measured or fitted on held-out data. It is saved in one file with the weights."""
 
     temperature: float = 1.0
+    ceiling: float = 1.0
+    """What all spans' scores add up to at most."""
     threshold: float = 0.0
     """The model abstains unless its best span's logits beat the null's by more than this."""
     dev_f1: float = 0.0
