@@ -15,20 +15,19 @@ Rows = Iterator[tuple[str, Figures]]
 
 def train(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
     data = {"train_path": options.train_path, "dev_path": options.dev_path, "dev_limit": 1}
-    peer = 0.0
     for name in options.models:
-        settings = data | {"model_name": name}
+        settings = data | {"model_name": name, "crop_fraction": 0.0}
         if name != "gebidaf_plus":
             settings["glove_path"] = options.glove_path
+        figures = isolated(training.rate, settings)
+        speed = figures["examples_per_second"]
+        yield f"train {name}", figures | {"per_gflops": speed / rate}
         if name == "gebidaf":
             stock = isolated(training.stock_rate, settings)
-            peer = stock["examples_per_second"]
-            yield "train gebidaf, stock GRUs", stock
-        figures = isolated(training.rate, settings | {"crop_fraction": 0.0})
-        figures["per_gflops"] = figures["examples_per_second"] / rate
-        if name == "gebidaf":
-            figures["times_stock"] = figures["examples_per_second"] / peer
-        yield f"train {name}", figures
+            yield (
+                "train with stock GRUs",
+                stock | {"ours_times": speed / stock["examples_per_second"]},
+            )
 
 
 def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:

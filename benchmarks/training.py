@@ -49,6 +49,8 @@ def stock_rate(settings: dict[str, Any]) -> Figures:
         def __init__(self, units: int, cell: str, name: str) -> None:
             super().__init__(name=name)
             self.rnn = keras.layers.Bidirectional(keras.layers.GRU(units, return_sequences=True))
+            for layer in self.rnn._flatten_layers():
+                layer._seed_generators.clear()  # idle without dropout, and no weights to train
 
         def call(self, inputs: Tensor, real: Tensor) -> Tensor:
             return self.rnn(inputs, mask=real)
