@@ -26,7 +26,7 @@ def speed_against_f1(points: Mapping[str, Figures], questions: int, path: Path) 
         axes.scatter(figures["questions_per_second"], figures["f1"], 60, colour, marker, label=name)
     axes.set(xscale="log", ylim=(70, 92))
     axes.xaxis.set_major_formatter(ScalarFormatter())
-    axes.legend(frameon=False, loc="lower left")
+    axes.legend(framealpha=1, loc="lower left")
     axes.figure.savefig(path, dpi=130)
 
 
