@@ -87,17 +87,16 @@ def test_two_thousand_requests_from_sixteen_clients(client, reader, sample):
 
 
 def test_health_answers_while_a_long_document_is_read(client, sample):
-    context = " ".join(example.context for example in sample) * 12 + TOWN
+    context = " ".join(example.context for example in sample) * 12 + f" {TOWN}"
+    query = {"question": "When was the old ferry retired?", "context": context}
     with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(
-            client.post, "/answer", json=GOOD | {"context": context, "min_score": 0}
-        )
+        reading = pool.submit(client.post, "/answer", json=query)
         answered = 0
         while not reading.done():
             answered += client.get("/health").json() == {"status": "ready"}
             time.sleep(0.02)
     assert answered > 5
-    assert reading.result().json()["answers"][0]["text"] == "bronze"
+    assert reading.result().json()["answers"][0]["text"] == "1974"
 
 
 def test_passages_and_half_a_surrogate_pair(client):

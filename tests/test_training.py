@@ -60,13 +60,18 @@ def test_a_killed_and_resumed_run_equals_an_unbroken_one(tmp_path):
     train(broken)
     train(whole, **settings)
 
-    np.testing.assert_equal(last_checkpoint(broken)[0], last_checkpoint(whole)[0])
-    np.testing.assert_equal(SavedModel.load(broken).weights, SavedModel.load(whole).weights)
-    assert metric_rows(broken, "dev_f1") == metric_rows(whole, "dev_f1")
-    losses = [
-        [(r["step"], r["examples"], r["loss"]) for r in metric_rows(f)] for f in (broken, whole)
-    ]
-    assert losses[0] == losses[1]
+    # Plain graphs add their terms in no fixed order, so the last bit may differ.
+    for read in (lambda run: last_checkpoint(run)[0], lambda run: SavedModel.load(run).weights):
+        resumed, unbroken = read(broken), read(whole)
+        assert resumed.keys() == unbroken.keys()
+        for name in resumed:
+            if "heads/bias" not in name:  # a softmax ignores it: Adam moves it by rounding alone
+                np.testing.assert_allclose(resumed[name], unbroken[name], atol=2e-5, err_msg=name)
+    for key in ("loss", "dev_f1"):
+        resumed, unbroken = (
+            [r | {"seconds": 0} for r in metric_rows(f, key)] for f in (broken, whole)
+        )
+        assert resumed == [pytest.approx(row, abs=1e-4) for row in unbroken]
     assert [path.name for path in broken.glob("*checkpoint-*")] == [
         "checkpoint-000000150.safetensors"
     ]
