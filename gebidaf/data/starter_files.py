@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gebidaf.data.examples import Example
 from gebidaf.data.records import Record
-from gebidaf.data.tokens import split_words, tokenize
+from gebidaf.data.tokens import covering_tokens, split_words, tokenize
 from gebidaf.errors import InputError
 from gebidaf.files import read_text, write_text
 
@@ -40,8 +40,7 @@ def write_starter_files(examples: Sequence[Example], stem: Path) -> int:
     for example in examples:
         if span := example.span:
             words, offsets = tokenize(example.context)
-            start_token = offsets[:, 1].searchsorted(span[0], "right")
-            end_token = offsets[:, 0].searchsorted(span[1]) - 1
+            start_token, end_token = covering_tokens(offsets, *span)
             texts = words, split_words(example.question), words[start_token : end_token + 1]
             rows.append([*(" ".join(text).lower() for text in texts), f"{start_token} {end_token}"])
     for column, suffix in enumerate(SUFFIXES):

@@ -35,6 +35,12 @@ def tokenize(text: str) -> tuple[list[str], np.ndarray]:
     return parts[1::2], offsets[:-1].reshape(-1, 2)
 
 
+def covering_tokens(offsets: np.ndarray, start_char: int, end_char: int) -> tuple[int, int]:
+    """The first and last token of the smallest span that covers the characters."""
+    start_token = offsets[:, 1].searchsorted(start_char, "right")
+    return int(start_token), int(offsets[:, 0].searchsorted(end_char)) - 1
+
+
 class Lexicon(dict[str, int]):
     """Numbers the distinct words in the order in which they are first looked up."""
 
@@ -65,9 +71,7 @@ class Texts:
         return slice(self.firsts[text], self.firsts[text] + self.lengths[text])
 
     def cover(self, text: int, start_char: int, end_char: int) -> tuple[int, int]:
-        """The first and last token of the smallest span that covers the characters."""
+        """`covering_tokens` for one text, as indices into the flat array."""
         tokens = self.tokens_of(text)
-        offsets = self.offsets[tokens]
-        start_token = tokens.start + offsets[:, 1].searchsorted(start_char, "right")
-        end_token = tokens.start + offsets[:, 0].searchsorted(end_char) - 1
-        return int(start_token), int(end_token)
+        start_token, end_token = covering_tokens(self.offsets[tokens], start_char, end_char)
+        return int(tokens.start + start_token), int(tokens.start + end_token)
