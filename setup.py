@@ -7,7 +7,6 @@ ONNX = ["onnxruntime>=1.20", "tf2onnx>=1.17"]
 
 setup(
     name="gebidaf",
-    version="0.1.0",
     description="Extractive question answering on TensorFlow 2 and Keras 3",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -1,6 +1,7 @@
 """What differs between Keras's TensorFlow and JAX backends. Importing this loads the backend."""
 
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,6 +27,35 @@ def compiled(function: Callable[..., Any], xla: bool) -> Callable[..., Any]:
     if ON_TENSORFLOW:
         return tf.function(function, jit_compile=xla, autograph=False)
     return jax.jit(function) if xla else function
+
+
+def batch_signature(batch: Mapping[str, Tensor]) -> dict[str, Any]:
+    """TensorFlow's description of a batch like this one, of any size."""
+    specs = {}
+    for name, array in batch.items():
+        free_axes = 2 if name.startswith(("context", "question")) else 1
+        shape = (None,) * free_axes + tuple(array.shape[free_axes:])
+        specs[name] = tf.TensorSpec(shape, array.dtype, name)
+    return specs
+
+
+def compiled_for_batches(function: Callable[..., Any], xla: bool) -> Callable[..., Any]:
+    """`function(batch, *rest)`, traced once for batches of all sizes, which XLA compiles in turn.
+
+    Each trace spared is three seconds and tens of megabytes.
+    """
+    traceable: Any = compiled(function, xla)
+    if not ON_TENSORFLOW:
+        return traceable
+    graphs, tracing = [], threading.Lock()
+
+    def call(batch: Mapping[str, Tensor], *rest: Any) -> Any:
+        with tracing:
+            if not graphs:
+                graphs.append(traceable.get_concrete_function(batch_signature(batch), *rest))
+        return graphs[0](batch, *rest)
+
+    return call
 
 
 def differentiate(

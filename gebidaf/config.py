@@ -13,6 +13,7 @@ BUNDLED = "bundled"
 BUNDLED_DIR = Path(__file__).parent / "bundled"
 SAMPLE = "sample"
 SAMPLE_DIR = Path(__file__).parent / "sample"
+EXPORT_FORMATS = ("saved_model", "onnx")
 
 MAX_DOCUMENT_CHARS = 10_000_000
 MAX_COLLECTION_CHARS = 200_000_000

@@ -50,10 +50,11 @@ def test_every_answer_lies_whole_in_a_window(length, capacity, longest):
 def test_buckets_hold_their_rows_with_little_padding():
     rng = np.random.default_rng(0)
     lengths = np.minimum(rng.gamma([7, 9], [20, 1.3], (90_000, 2)).astype(int) + 1, [400, 27])
-    buckets = choose_buckets(lengths)
+    buckets = choose_buckets(lengths, 1e6)
     padded = buckets[assign_buckets(lengths, buckets)]
     assert (padded >= lengths).all()
-    assert padded[:, 0].sum() < 1.25 * lengths[:, 0].sum()
+    assert padded[:, 0].sum() < 1.15 * lengths[:, 0].sum()
+    assert len(choose_buckets(lengths, 100)) == 1 < len(choose_buckets(lengths, 3e4)) < len(buckets)
 
 
 def curriculum(examples, null=False, **settings):

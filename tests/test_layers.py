@@ -5,7 +5,7 @@ import pytest
 
 from gebidaf import backend
 from gebidaf.backend import keras
-from gebidaf.layers import alignment, attention, embedding, encoder_block, heads
+from gebidaf.layers import alignment, attention, embedding, encoder_block, heads, mixtures
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.recurrent import BiRNN
 from gebidaf.training import optimizers
@@ -25,6 +25,10 @@ def run(layer, *inputs, **options):
     for weight in layer.weights:
         weight.assign(RNG.normal(size=weight.shape) * weight.shape[0] ** -0.5)
     return keras.tree.map_structure(np.asarray, layer(*inputs, **options))
+
+
+def multiplied(wide):
+    return np.asarray(mixtures.multiplied(wide))
 
 
 def check(actual, expected):
@@ -59,25 +63,37 @@ def test_bidirectional_attention(by_max):
     s = np.array([[w @ np.concatenate([c, q, c * q]) for q in Q] for c in C])
     a = softmax(s, 1) @ Q
     b = softmax(s.max(1)) @ C if by_max else softmax(s, 1) @ softmax(s, 0).T @ C
-    check(np.concatenate(parts, -1), np.hstack([C, a, C * a, C * b]))
+    check(multiplied(parts), np.hstack([C, a, C * a, C * b]))
 
 
 def test_co_attention():
     layer = attention.CoAttention(WIDTH)
     output = run(layer, CONTEXT, QUESTION, IN_CONTEXT, IN_QUESTION)
     affinity = C @ np.tanh(affine(layer.projection, Q)).T
-    check(output, softmax(affinity, 1) @ (softmax(affinity, 0).T @ C))
+    check(multiplied(output), softmax(affinity, 1) @ (softmax(affinity, 0).T @ C))
 
 
 def test_dot_product_attention():
-    output, _ = attention.attend(attention.dot_products(CONTEXT, QUESTION), QUESTION, IN_QUESTION)
-    check(np.asarray(output), softmax(C @ Q.T) @ Q)
+    output = attention.attend(attention.dot_products(CONTEXT, QUESTION), QUESTION, IN_QUESTION)
+    check(multiplied(output), softmax(C @ Q.T) @ Q)
 
 
 def test_multiplicative_self_attention():
     layer = attention.MultiplicativeSelfAttention(WIDTH)
     output = run(layer, CONTEXT, IN_CONTEXT)
-    check(output, softmax(C @ layer.bilinear.kernel.numpy() @ C.T / np.sqrt(WIDTH)) @ C)
+    check(multiplied(output), softmax(C @ layer.bilinear.kernel.numpy() @ C.T / np.sqrt(WIDTH)) @ C)
+
+
+@pytest.mark.parametrize("order", ["m", "tm", "tmt", "mtm"])
+def test_an_unmultiplied_mixture_acts_as_its_product(order):
+    kinds = {"t": CONTEXT, "m": mixtures.Mixture(LIKENESS, QUESTION)}
+    wide = keras.tree.map_structure(ops.array, [kinds[kind] for kind in order])
+    whole = np.concatenate([CONTEXT if kind == "t" else LIKENESS @ QUESTION for kind in order], -1)
+    masks = RNG.random((2, whole.shape[-1])).astype("f")
+    check(multiplied(Dropout(masks)(wide)), whole[0] * masks[0])
+    for layer in (BiRNN(3, "gru"), attention.MultiplicativeSelfAttention(whole.shape[-1])):
+        output = run(layer, wide, IN_CONTEXT)
+        check(multiplied(output), multiplied(layer(whole, IN_CONTEXT))[0])
 
 
 def test_pooling():
@@ -208,15 +224,28 @@ def test_fused_rnn_has_the_outputs_and_gradients_of_keras(cell, xla):
         ("muon", lambda: keras.optimizers.Muon(0.1, weight_decay=None)),
     ],
 )
-@pytest.mark.parametrize("shape", [(16, 24), (24, 16)])
-def test_optimizers_take_the_steps_of_keras(name, stock, shape):
-    weight = RNG.normal(size=shape).astype("f")
-    variable, optimizer = keras.Variable(weight.copy()), stock()
-    rule = optimizers.rule_for(name, "kernel", shape, gates=3)
-    slots = [np.zeros(shape, "f")] * rule.slots
+def test_optimizers_take_the_steps_of_keras(name, stock):
+    shapes = [(16, 24), (24, 16), (16, 16), (16, 24)]
+    weights = [RNG.normal(size=shape).astype("f") for shape in shapes]
+    variables, optimizer = [keras.Variable(weight.copy()) for weight in weights], stock()
+    rules = [optimizers.rule_for(name, "kernel", shape, gates=3) for shape in shapes]
+    slots = [[np.zeros(shape, "f")] * rules[0].slots for shape in shapes]
     for step in range(1, 4):
-        gradient = ops.array(RNG.normal(size=shape).astype("f"))
-        optimizer.apply([gradient], [variable])
-        direction, slots = rule.update(gradient, slots, optimizers.bias_correction(step))
-        weight -= 0.1 * np.asarray(direction)
-    np.testing.assert_allclose(weight, variable.numpy(), atol=0.02 if name == "muon" else 1e-4)
+        gradients = [ops.array(RNG.normal(size=shape).astype("f")) for shape in shapes]
+        optimizer.apply(gradients, variables)
+        correction = optimizers.bias_correction(step)
+        directions, slots = optimizers.descend(rules, gradients, slots, correction)
+        weights = [w - 0.1 * np.asarray(d) for w, d in zip(weights, directions, strict=True)]
+    for weight, variable in zip(weights, variables, strict=True):
+        np.testing.assert_allclose(weight, variable.numpy(), atol=0.02 if name == "muon" else 1e-4)
+
+
+def test_muon_treats_each_gate_as_its_own_matrix():
+    gradient = RNG.normal(size=(24, 48)).astype("f")
+    matrices = [gradient, *np.hsplit(gradient, 3)]
+    names = ["forward_input_kernel", "kernel", "kernel", "kernel"]
+    rules = [
+        optimizers.rule_for("muon", n, m.shape, 3) for n, m in zip(names, matrices, strict=True)
+    ]
+    (together, *apart), _ = optimizers.descend(rules, matrices, [[0 * m] for m in matrices], 1)
+    np.testing.assert_allclose(together, np.hstack(apart), atol=0.01)

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 from conftest import TOWN
 from hypothesis import given, settings
@@ -62,15 +64,17 @@ def test_a_long_question_is_answered(reader):
     assert reader.answer(question, TOWN, min_score=0)[0].text == "1974"
 
 
-def test_batch_mates_and_compiling_change_no_answer(reader, passages):
+def test_batch_mates_and_compiling_change_no_answer(reader, passages, monkeypatch):
     [alone] = reader.answer(WHEN, TOWN)
     mates = [(f"Who is {'z' * 40}?", " ".join(passages[:count])) for count in (1, 2, 9)]
     compiling = Reader.load()
+    engine = compiling.predictor.members[0].engine
+    monkeypatch.setattr(engine, "run", Mock(wraps=engine.run))
     others = [
         reader.answer_many([*mates, (WHEN, TOWN)])[-1],
         *(compiling.answer(WHEN, TOWN) for _ in range(4)),
     ]
-    assert compiling.predictor.members[0].engine.compiled_shapes
+    assert [call.args[1] for call in engine.run.call_args_list] == [False, False, True, True]
     for [other] in others:
         assert (other.start, other.end) == (alone.start, alone.end)
         assert other.score == pytest.approx(alone.score, abs=1e-4)

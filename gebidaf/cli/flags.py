@@ -10,7 +10,16 @@ from typing import Any
 
 from absl import flags
 
-from gebidaf.config import GROUPS, PRESETS, SAMPLE_DIR, Settings, names_of, pick, setting
+from gebidaf.config import (
+    EXPORT_FORMATS,
+    GROUPS,
+    PRESETS,
+    SAMPLE_DIR,
+    Settings,
+    names_of,
+    pick,
+    setting,
+)
 from gebidaf.errors import InputError
 from gebidaf.files import read_text
 
@@ -44,7 +53,7 @@ class Command(Settings):
     host: str = setting("127.0.0.1", "serve: the address to listen on.")
     port: int = setting(8000, "serve: the port.", 0, 65535)
     export_dir: str = setting("exported", "export: a new or empty folder.")
-    export_format: str = setting("saved_model", "export: what.", choices=("saved_model", "onnx"))
+    export_format: str = setting("saved_model", "export: what.", choices=EXPORT_FORMATS)
 
 
 _DEFINERS: dict[Any, Any] = {

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-_MOST_BUCKETS = 5  # each costs some 15 s and 150 MB
-_TOKENS_WORTH_A_COMPILE = 300_000
+_MOST_BUCKETS = 8  # each costs some 12 s and 100 MB
+_TOKENS_WORTH_A_COMPILE = 400_000
 _TOKEN_COSTS = np.array([1, 0.4])  # a question passes through fewer layers than a context
 _REFINEMENTS = 4
 
 
-def choose_buckets(lengths: np.ndarray) -> np.ndarray:
+def choose_buckets(lengths: np.ndarray, examples: float) -> np.ndarray:
     """(context, question) sizes that leave little padding round (n, 2) `lengths`, smallest first.
 
-    Starts with the one bucket that holds everything, and adds the one that saves most. After each
-    addition, every bucket in turn moves to where it saves most beside the others.
+    Starts with the one bucket that holds everything, and adds the one that saves most, as long as
+    that repays its compile over a run of so many `examples`. After each addition, every bucket in
+    turn moves to where it saves most beside the others.
     """
     largest = lengths.max(0)
     steps = np.array([8, 4])
@@ -26,8 +27,9 @@ def choose_buckets(lengths: np.ndarray) -> np.ndarray:
         now = costs[:, beside].min(1, initial=largest @ _TOKEN_COSTS, keepdims=True)
         return counts @ np.maximum(now - costs, 0)
 
+    worth = _TOKENS_WORTH_A_COMPILE * len(lengths) / examples
     chosen: list[int] = []
-    while len(chosen) + 1 < _MOST_BUCKETS and savings(chosen).max() >= _TOKENS_WORTH_A_COMPILE:
+    while len(chosen) + 1 < _MOST_BUCKETS and savings(chosen).max() >= worth:
         chosen.append(int(savings(chosen).argmax()))
         for _ in range(_REFINEMENTS * len(chosen)):
             chosen = [*chosen[1:], int(savings(chosen[1:]).argmax())]

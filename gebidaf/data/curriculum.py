@@ -14,6 +14,8 @@ from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
 from gebidaf.data.windows import WindowSampler
 
 _ORDER, _DROPOUT = 0, 1
+_USUAL_EXAMPLES_PER_MINUTE = 20_000
+_EPOCHS_WITHOUT_A_LIMIT = 10
 
 
 class Lesson(NamedTuple):
@@ -61,7 +63,10 @@ class Curriculum:
         lengths = np.maximum(np.stack([windows["length"] + null, questions], 1), 2)
         if cropped not in self._buckets:
             fixed = np.array([[size, self.reading.question_len]])
-            self._buckets[cropped] = choose_buckets(lengths) if self.recipe.bucketing else fixed
+            examples = self._expected_examples(cropped, len(windows))
+            self._buckets[cropped] = (
+                choose_buckets(lengths, examples) if self.recipe.bucketing else fixed
+            )
         buckets = self._buckets[cropped]
         assigned = assign_buckets(lengths, buckets)
         lessons = []
@@ -70,6 +75,17 @@ class Curriculum:
             batches = math.ceil(len(members) / self.recipe.batch_size)
             lessons += [Lesson(members[i::batches], tuple(bucket)) for i in range(batches)]
         return [lessons[index] for index in rng.permutation(len(lessons))]
+
+    def _expected_examples(self, cropped: bool, in_an_epoch: int) -> float:
+        """Roughly how many a phase will see. It comes from the settings, so a resume agrees."""
+        recipe = self.recipe
+        limits = (
+            recipe.num_epochs * in_an_epoch,
+            recipe.max_steps * recipe.batch_size,
+            recipe.minutes * _USUAL_EXAMPLES_PER_MINUTE,
+        )
+        total = min(filter(None, limits), default=_EPOCHS_WITHOUT_A_LIMIT * in_an_epoch)
+        return max(total * (recipe.crop_fraction if cropped else 1 - recipe.crop_fraction), 1)
 
     def part(self, lesson: Lesson, step: int, index: int, parts: int, dropout_units: int) -> Batch:
         """One of the equal parts that a step's batch is computed in, with labels and dropout."""

@@ -4,12 +4,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from gebidaf.config import BUNDLED
+from gebidaf.config import BUNDLED, EXPORT_FORMATS
+from gebidaf.data.batches import blank_batch
 from gebidaf.errors import InputError, require
 from gebidaf.inference.onnx_engine import ONNX_FILE
 from gebidaf.inference.saved import SETTINGS_FILE, SavedModel
-
-FORMATS = ("saved_model", "onnx")
 
 
 def export(
@@ -17,8 +16,9 @@ def export(
 ) -> Path:
     """Writes the network beside a copy of the model, so that `Reader.load(folder)` works."""
     folder = Path(folder)
-    if format not in FORMATS:
-        raise InputError(f"export_format must be one of {', '.join(FORMATS)}, not {format!r}")
+    if format not in EXPORT_FORMATS:
+        choices = ", ".join(EXPORT_FORMATS)
+        raise InputError(f"export_format must be one of {choices}, not {format!r}")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use; name a new or empty folder")
     if format == "onnx":
@@ -26,14 +26,13 @@ def export(
     model = SavedModel.load(source).with_settings(settings)
 
     from gebidaf import backend
-    from gebidaf.inference.keras_engine import input_signature
     from gebidaf.models import build_network
 
     if not backend.ON_TENSORFLOW:
         raise InputError("export needs the TensorFlow backend")
     tf = backend.tf
     network = build_network(model.architecture)
-    signature = input_signature(network)
+    signature = backend.batch_signature(blank_batch(model.architecture))
     weights = network.ordered(model.weights)
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gebidaf.backend import Tensor, tf
+from gebidaf.layers.mixtures import Wide, multiplied
 from gebidaf.layers.recurrent import BiRNN
 from gebidaf.models import Network
 
@@ -22,7 +23,7 @@ def to_onnx(network: Network, weights: list[Tensor], signature: dict[str, Any]) 
     for layer in network._flatten_layers():
         if isinstance(layer, BiRNN):
             stand_in = partial(_stand_in, layer.cell, layer.units, _onnx_weights(layer))
-            layer.recur = stand_in  # type: ignore[method-assign]
+            layer.call = stand_in  # type: ignore[method-assign]
 
     def forward(*inputs: Tensor) -> dict[str, Tensor]:
         constants = [tf.constant(array) for array in arrays]
@@ -59,15 +60,16 @@ def _onnx_weights(layer: BiRNN) -> list[np.ndarray]:
 
 
 def _stand_in(
-    cell: str, units: int, weights: list[np.ndarray], inputs: Tensor, real: Tensor, training: bool
+    cell: str, units: int, weights: list[np.ndarray], inputs: Wide, real: Tensor, **options: Any
 ) -> Tensor:
-    lengths = tf.reduce_sum(tf.cast(real, tf.int32), 0)
+    inputs = tf.transpose(multiplied(inputs), (1, 0, 2))
+    lengths = tf.reduce_sum(tf.cast(real, tf.int32), 1)
     [outputs] = tf.raw_ops.PyFunc(
         input=[inputs, *weights, lengths], token=f"{cell.upper()} {units}", Tout=[tf.float32]
     )
     outputs.set_shape((None, 2, None, units))  # (time, direction, batch, units)
-    outputs = tf.transpose(outputs, (0, 2, 1, 3))
-    return tf.reshape(outputs, (tf.shape(inputs)[0], tf.shape(inputs)[1], 2 * units))
+    outputs = tf.transpose(outputs, (2, 0, 1, 3))
+    return tf.reshape(outputs, (tf.shape(inputs)[1], tf.shape(inputs)[0], 2 * units))
 
 
 def _to_recurrent_node(graph: Any, node: Any, name: str, arguments: Any) -> None:

@@ -6,8 +6,9 @@ from keras import ops
 
 from gebidaf.backend import Tensor
 from gebidaf.layers.attention import attend
-from gebidaf.layers.base import Block, dense, dot_products, join, layer_norm
+from gebidaf.layers.base import Block, dense, layer_norm
 from gebidaf.layers.dropout import Dropout
+from gebidaf.layers.mixtures import dot_products, join, multiplied
 
 
 class QuestionAlignment(Block):
@@ -35,10 +36,10 @@ class QuestionAlignment(Block):
         normed = drop(self.norm(context))
         keys = (question * self.match + self.key(question)) * (0.5 * context.shape[-1] ** -0.5)
         similarity = dot_products(normed, keys) + self.likeness_weight * likeness
-        attended, weights = attend(similarity, question, in_question)
-        compared = join(normed * attended, normed * (1 + self.scale(summary)))
-        shifted = ops.matmul(weights, self.shift(join(question, question * summary)))
-        return context + self.fuse(compared) + shifted, weights
+        attended = attend(similarity, question, in_question)
+        compared = join(normed * multiplied(attended), normed * (1 + self.scale(summary)))
+        shifted = ops.matmul(attended.weights, self.shift(join(question, question * summary)))
+        return context + self.fuse(compared) + shifted, attended.weights
 
 
 class Rereading(Block):
@@ -56,7 +57,8 @@ class Rereading(Block):
     ) -> Tensor:
         normed = self.context_norm(context)
         similarity = dot_products(self.query(question) * context.shape[-1] ** -0.5, normed)
-        found, _ = attend(similarity + 2 * ops.swapaxes(likeness, 1, 2), normed, in_context)
+        similarity += 2 * ops.swapaxes(likeness, 1, 2)
+        found = multiplied(attend(similarity, normed, in_context))
         return self.norm(question + self.fuse(join(found, found * question)))
 
 
@@ -75,5 +77,5 @@ class SelfAlignment(Block):
         positions = ops.arange(ops.shape(context)[1])
         # Less than padding's penalty, so that a lone token attends to itself and not to padding.
         own = ops.cast(positions[:, None] == positions[None, :], similarity.dtype) * 1e4
-        attended, _ = attend(similarity - own, normed, real)
+        attended = multiplied(attend(similarity - own, normed, real))
         return context + self.fuse(join(attended, normed * attended))

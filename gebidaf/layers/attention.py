@@ -6,19 +6,18 @@ import keras
 from keras import ops
 
 from gebidaf.backend import Tensor
-from gebidaf.layers.base import Block, dense, dot_products, mask_logits, masked_softmax
+from gebidaf.layers.base import Block, dense, mask_logits, masked_softmax
+from gebidaf.layers.mixtures import Mixture, Wide, dot_products, mix, multiplied
 
 
-def attend(similarity: Tensor, values: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's weighted mean of the real values, and the weights."""
-    weights = masked_softmax(similarity, real[:, None, :])
-    return ops.matmul(weights, values), weights
+def attend(similarity: Tensor, values: Tensor, real: Tensor) -> Mixture:
+    """Each row's weighted mean of the real values."""
+    return Mixture(masked_softmax(similarity, real[:, None, :]), values)
 
 
-def second_level(weights: Tensor, similarity: Tensor, context: Tensor, real: Tensor) -> Tensor:
+def second_level(weights: Tensor, similarity: Tensor, context: Tensor, real: Tensor) -> Mixture:
     """softmax_q(S) softmax_c(S)^T c, multiplied from the right, which is the cheap way round."""
-    summaries, _ = attend(ops.swapaxes(similarity, 1, 2), context, real)  # (batch, m, width)
-    return ops.matmul(weights, summaries)
+    return Mixture(weights, multiplied(attend(ops.swapaxes(similarity, 1, 2), context, real)))
 
 
 class TrilinearSimilarity(keras.layers.Layer):
@@ -50,15 +49,16 @@ class BidirectionalAttention(Block):
 
     def call(
         self, context: Tensor, question: Tensor, in_context: Tensor, in_question: Tensor
-    ) -> tuple[list[Tensor], Tensor]:
+    ) -> tuple[list[Wide], Tensor]:
         similarity = self.similarity(context, question)
-        attended, weights = attend(similarity, question, in_question)
+        attended = attend(similarity, question, in_question)
         if self.by_max:
             best = ops.max(mask_logits(similarity, in_question[:, None, :]), 2)
-            summary, _ = attend(best[:, None, :], context, in_context)  # (batch, 1, width)
+            summary = attend(best[:, None, :], context, in_context)  # (batch, 1, width)
         else:
-            summary = second_level(weights, similarity, context, in_context)
-        return [context, attended, context * attended, context * summary], weights
+            summary = second_level(attended.weights, similarity, context, in_context)
+        products = [context * multiplied(mixture) for mixture in (attended, summary)]
+        return [context, attended, *products], attended.weights
 
 
 class CoAttention(Block):
@@ -70,7 +70,7 @@ class CoAttention(Block):
 
     def call(
         self, context: Tensor, question: Tensor, in_context: Tensor, in_question: Tensor
-    ) -> Tensor:
+    ) -> Mixture:
         affinity = dot_products(context, self.projection(question))
         weights = masked_softmax(affinity, in_question[:, None, :])
         return second_level(weights, affinity, context, in_context)
@@ -83,9 +83,9 @@ class MultiplicativeSelfAttention(Block):
         super().__init__(**kwargs)
         self.bilinear = dense(width, "bilinear", bias=False)
 
-    def call(self, inputs: Tensor, real: Tensor) -> Tensor:
-        similarity = dot_products(self.bilinear(inputs), inputs) * inputs.shape[-1] ** -0.5
-        return attend(similarity, inputs, real)[0]
+    def call(self, inputs: Wide, real: Tensor) -> Wide:
+        similarity = dot_products(self.bilinear(inputs), inputs) * self.bilinear.units**-0.5
+        return mix(masked_softmax(similarity, real[:, None, :]), inputs)
 
 
 class MultiHeadSelfAttention(Block):
@@ -115,4 +115,4 @@ class Pooling(Block):
         self.score = dense(1, "score", bias=False)
 
     def call(self, inputs: Tensor, real: Tensor) -> Tensor:
-        return attend(ops.swapaxes(self.score(inputs), 1, 2), inputs, real)[0]
+        return multiplied(attend(ops.swapaxes(self.score(inputs), 1, 2), inputs, real))

@@ -1,9 +1,12 @@
 """What the layers share."""
 
+from typing import Any
+
 import keras
 from keras import ops
 
 from gebidaf.backend import Tensor
+from gebidaf.layers.mixtures import Wide, project, width_of
 
 MASKED_LOGIT = -1e9
 
@@ -15,14 +18,14 @@ class Block(keras.layers.Layer):
         """Being defined, this keeps Keras from tracing `call` once more for every level."""
 
 
-def project(inputs: Tensor, kernel: Tensor) -> Tensor:
-    """A product over the last axis. It traces to a few nodes, where Keras's takes dozens."""
-    outputs = ops.matmul(ops.reshape(inputs, (-1, kernel.shape[0])), kernel)
-    return ops.reshape(outputs, (*ops.shape(inputs)[:-1], kernel.shape[1]))
-
-
 class Dense(keras.layers.Dense):
-    def call(self, inputs: Tensor) -> Tensor:
+    def build(self, inputs_shape: Any) -> None:
+        super().build((width_of(inputs_shape),))
+
+    def _assert_input_compatibility(self, inputs: Wide) -> None:
+        """Keras would admit a single tensor only."""
+
+    def call(self, inputs: Wide) -> Tensor:
         outputs = project(inputs, self.kernel)
         return self.activation(outputs + self.bias if self.use_bias else outputs)
 
@@ -51,12 +54,3 @@ def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:
 
 def masked_softmax(logits: Tensor, mask: Tensor, axis: int = -1) -> Tensor:
     return ops.softmax(mask_logits(logits, mask), axis)
-
-
-def dot_products(left: Tensor, right: Tensor) -> Tensor:
-    """(batch, n, width) and (batch, m, width) to (batch, n, m)."""
-    return ops.matmul(left, ops.swapaxes(right, -1, -2))
-
-
-def join(*tensors: Tensor) -> Tensor:
-    return ops.concatenate(tensors, -1)

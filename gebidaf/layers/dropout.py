@@ -7,6 +7,7 @@ step make a resumed run exact. An example keeps one mask for all of its time ste
 from keras import ops
 
 from gebidaf.backend import Tensor
+from gebidaf.layers.mixtures import Wide, map_vectors
 
 
 class Dropout:
@@ -16,8 +17,10 @@ class Dropout:
         self.masks = masks
         self.units_used = 0
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        """`inputs` is (batch, time, width)."""
+    def __call__(self, inputs: Wide) -> Wide:
+        return map_vectors(self._masked, inputs)
+
+    def _masked(self, inputs: Tensor) -> Tensor:
         first = self.units_used
         self.units_used += inputs.shape[-1]
         if self.masks is None:

@@ -7,7 +7,8 @@ from keras import ops
 
 from gebidaf.backend import Tensor
 from gebidaf.data.vocabulary import ALPHABET_SIZE, TAG_SIZES
-from gebidaf.layers.base import Block, dense, join
+from gebidaf.layers.base import Block, dense
+from gebidaf.layers.mixtures import join
 
 _CHARACTER_KERNEL = 5
 

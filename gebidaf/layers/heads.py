@@ -3,8 +3,9 @@
 from typing import Any
 
 from gebidaf.backend import Tensor
-from gebidaf.layers.base import Block, dense, dot_products, layer_norm
+from gebidaf.layers.base import Block, dense, layer_norm
 from gebidaf.layers.dropout import Dropout
+from gebidaf.layers.mixtures import Wide, dot_products
 
 
 class Concatenated(Block):
@@ -16,7 +17,7 @@ class Concatenated(Block):
         for part in self.parts:
             part.kernel_initializer.scale /= parts
 
-    def call(self, parts: list[Tensor]) -> Tensor:
+    def call(self, parts: list[Wide]) -> Tensor:
         products = [layer(part) for layer, part in zip(self.parts, parts, strict=True)]
         return sum(products[1:], products[0])
 

@@ -8,8 +8,9 @@ from keras import ops
 
 from gebidaf.backend import Tensor
 from gebidaf.layers import cells
-from gebidaf.layers.base import Block, join, layer_norm, project
+from gebidaf.layers.base import Block, layer_norm
 from gebidaf.layers.dropout import Dropout
+from gebidaf.layers.mixtures import Wide, join, project, width_of
 
 GATES = {"gru": 3, "lstm": 4}
 
@@ -25,13 +26,13 @@ class BiRNN(keras.layers.Layer):
         self.units = units
         self.cell = cell
 
-    def build(self, inputs_shape: tuple[int, ...]) -> None:
+    def build(self, inputs_shape: Any) -> None:
         width = self.units * GATES[self.cell]
         bias = np.zeros((4, self.units))
         bias[1] = self.cell == "lstm"  # start out remembering
         self.directions = [
             (
-                self.add_weight((inputs_shape[-1], width), name=f"{name}_input_kernel"),
+                self.add_weight((width_of(inputs_shape), width), name=f"{name}_input_kernel"),
                 self.add_weight((self.units, width), "orthogonal", name=f"{name}_state_kernel"),
                 self.add_weight(
                     (bias.size,), lambda shape, dtype: bias.ravel(), name=f"{name}_bias"
@@ -40,21 +41,16 @@ class BiRNN(keras.layers.Layer):
             for name in ("forward", "backward")
         ]
 
-    def call(self, inputs: Tensor, real: Tensor, training: bool = False) -> Tensor:
-        outputs = self.recur(ops.transpose(inputs, (1, 0, 2)), ops.transpose(real), training)
-        return ops.transpose(outputs, (1, 0, 2))
-
-    def recur(self, inputs: Tensor, real: Tensor, training: bool) -> Tensor:
-        """Time-major in and out. The ONNX export replaces this."""
-        real = ops.cast(real, "float32")[:, :, None]
+    def call(self, inputs: Wide, real: Tensor, training: bool = False) -> Tensor:
+        real = ops.cast(ops.transpose(real), "float32")[:, :, None]
         recurrence = getattr(cells, self.cell)
         outputs = []
         for reverse, weights in zip((False, True), self.directions, strict=True):
             # Under mixed precision the state stays in float32: that is both exacter and quicker.
             kernel, bias = (ops.cast(weight, "float32") for weight in weights[1:])
-            projected = ops.cast(project(inputs, weights[0]), "float32")
+            projected = ops.cast(project(inputs, weights[0], time_major=True), "float32")
             outputs.append(recurrence(projected, real, kernel, bias, reverse, training))
-        return ops.cast(join(*outputs), inputs.dtype)
+        return ops.transpose(ops.cast(join(*outputs), self.compute_dtype), (1, 0, 2))
 
 
 class ResidualBiRNN(Block):

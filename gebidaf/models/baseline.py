@@ -5,9 +5,10 @@ from keras import ops
 from gebidaf.backend import Tensor
 from gebidaf.config import Architecture
 from gebidaf.layers.attention import attend
-from gebidaf.layers.base import dense, dot_products
+from gebidaf.layers.base import dense
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.heads import Concatenated
+from gebidaf.layers.mixtures import dot_products
 from gebidaf.models.first_encoder import SharedEncoder
 from gebidaf.models.network import Network
 
@@ -23,6 +24,6 @@ class Baseline(Network):
         self, batch: dict[str, Tensor], in_context: Tensor, in_question: Tensor, drop: Dropout
     ) -> tuple[Tensor, Tensor, Tensor]:
         context, question = self.encoder(batch, in_context, in_question, drop=drop)
-        attended, attention = attend(dot_products(context, question), question, in_question)
+        attended = attend(dot_products(context, question), question, in_question)
         logits = self.heads(ops.relu(self.blend([context, drop(attended)])))
-        return logits[:, :, 0], logits[:, :, 1], attention
+        return logits[:, :, 0], logits[:, :, 1], attended.weights

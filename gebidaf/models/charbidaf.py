@@ -3,10 +3,11 @@
 from gebidaf.backend import Tensor
 from gebidaf.config import Architecture
 from gebidaf.layers.attention import BidirectionalAttention
-from gebidaf.layers.base import dense, join
+from gebidaf.layers.base import dense
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.embedding import CharacterCNN, Highway, spread
 from gebidaf.layers.encoder_block import EncoderBlock
+from gebidaf.layers.mixtures import join
 from gebidaf.layers.recurrent import BiRNN
 from gebidaf.models.network import Network
 
@@ -57,8 +58,8 @@ class CharBiDAF(Network):
         question = encode(batch["question"], in_question)
 
         # Context-query attention layer: 8H wide.
-        parts, attention = self.bidaf(context, question, in_context, in_question)
-        modelled = flow = join(*parts)
+        flow, attention = self.bidaf(context, question, in_context, in_question)
+        modelled = flow
 
         # Modeling layer, then one block three times over.
         for rnn in self.model_rnns:

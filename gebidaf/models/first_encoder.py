@@ -4,9 +4,10 @@ from typing import Any
 
 from gebidaf.backend import Tensor
 from gebidaf.config import Architecture
-from gebidaf.layers.base import Block, join
+from gebidaf.layers.base import Block
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.embedding import CharacterCNN, spread
+from gebidaf.layers.mixtures import join
 from gebidaf.layers.recurrent import BiRNN
 
 

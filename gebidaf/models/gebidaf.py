@@ -10,9 +10,10 @@ from gebidaf.layers.attention import (
     CoAttention,
     MultiplicativeSelfAttention,
 )
-from gebidaf.layers.base import dense, join
+from gebidaf.layers.base import dense
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.heads import Concatenated
+from gebidaf.layers.mixtures import Wide, join
 from gebidaf.layers.recurrent import BiRNN
 from gebidaf.models.first_encoder import SharedEncoder
 from gebidaf.models.network import Network
@@ -52,7 +53,7 @@ class GEBiDAF(Network):
     def read(
         self, batch: dict[str, Tensor], in_context: Tensor, in_question: Tensor, drop: Dropout
     ) -> tuple[Tensor, Tensor, Tensor]:
-        def recur(rnn: BiRNN, inputs: Tensor) -> Tensor:
+        def recur(rnn: BiRNN, inputs: Wide) -> Tensor:
             return drop(rnn(drop(inputs), in_context))
 
         # 3.1: embeddings, and the encoder that only figure 1 shows.
@@ -63,10 +64,9 @@ class GEBiDAF(Network):
         condensed = ops.relu(self.condense(flow))
         if self.architecture.batch_norm:
             condensed = self.batch_norm(condensed, mask=in_context)
-        branches = [condensed]
+        aware = [condensed]
         if self.architecture.co_attention:
-            branches.append(self.co_attention(context, question, in_context, in_question))
-        aware = join(*branches)
+            aware.append(self.co_attention(context, question, in_context, in_question))
 
         # 3.3: o = g * biGRU([r; e~]). The paper divides the scores by D; we take its root.
         modelled = merged = recur(self.model_rnn, aware)

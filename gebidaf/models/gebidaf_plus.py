@@ -7,10 +7,11 @@ from gebidaf.backend import Tensor
 from gebidaf.config import Architecture
 from gebidaf.layers.alignment import QuestionAlignment, Rereading, SelfAlignment
 from gebidaf.layers.attention import Pooling, attend
-from gebidaf.layers.base import dense, dot_products, join, layer_norm, mask_logits
+from gebidaf.layers.base import dense, layer_norm, mask_logits
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.embedding import CharacterCNN, TaggedWords, spread
 from gebidaf.layers.heads import BilinearHead
+from gebidaf.layers.mixtures import dot_products, join, multiplied
 from gebidaf.layers.recurrent import ResidualBiRNN
 from gebidaf.models.network import Network
 
@@ -60,7 +61,7 @@ class GEBiDAFPlus(Network):
         question = drop(self.question_norm(self.question_rnn(question, in_question, drop=drop)))
 
         # First meeting: each context word takes in the question words that are like it.
-        aligned, _ = attend(4 * likeness, self.word_value(question), in_question)
+        aligned = multiplied(attend(4 * likeness, self.word_value(question), in_question))
         closest = ops.max(mask_logits(likeness, in_question[:, None, :]), 2, keepdims=True)
         features = _FEATURE_GAIN * join(batch["context_features"], ops.tanh(closest))
         context = drop(context) + aligned + self.context_features(features)

@@ -24,11 +24,17 @@ class OneDevice:
         self.names = backend.device_names()[:1]
         self._on_cpu = backend.on_cpu()
 
-    def parts_per_replica(self, tokens: int) -> int:
-        """Parts bound a CPU's memory, and run side by side on its cores."""
-        if not self._on_cpu:
+    def parts_per_replica(self, rows: int, length: int) -> int:
+        """Parts bound a CPU's memory, and run side by side on its cores.
+
+        An even number leaves no core waiting, and one that divides the rows adds no empty ones.
+        """
+        rows = math.ceil(rows / self.replicas)
+        fewest = math.ceil(rows * length / self.runtime.part_tokens)
+        if fewest == 1 or not self._on_cpu:
             return 1
-        return math.ceil(tokens / self.replicas / self.runtime.part_tokens)
+        counts = range(fewest + fewest % 2, fewest * 3 // 2 + 1, 2)
+        return min(counts, key=lambda parts: parts * math.ceil(rows / parts))
 
     def prepare(self, step: Step) -> None:
         self._step = step
@@ -42,7 +48,7 @@ class OneDevice:
     def _replica_step(
         self, state: State, parts: Sequence[Batch], rates: Tensor, stop: Tensor
     ) -> tuple[State, Tensor]:
-        shares = [self._step.gradients(state.weights, part) for part in parts]
+        shares = [self._step.gradients(part, state.weights) for part in parts]
         total = keras.tree.map_structure(lambda first, *rest: sum(rest, first), *shares)
         total, stop = self._sum_over_replicas((total, stop))
         state, norm = self._step.update(state, total, rates)

@@ -60,7 +60,7 @@ class Trainer:
     def _parts(self, lesson: Lesson, step: int) -> list[Batch]:
         """Those parts of the step's batch that this process computes."""
         devices, units = self.devices, self.network.dropout_units
-        each = devices.parts_per_replica(self.config.recipe.batch_size * lesson.bucket[0])
+        each = devices.parts_per_replica(self.config.recipe.batch_size, lesson.bucket[0])
         parts = each * devices.replicas
         own = (
             index for index in range(parts) if index % devices.replicas in devices.local_replicas

@@ -1,11 +1,11 @@
-"""Optimizers as pure functions of one weight.
+"""Optimizers as pure functions of the weights.
 
 Keras's own cannot be applied statelessly on TensorFlow, and a checkpoint would depend on the
 layout of their variables. The tests hold these to Keras's results.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from keras import ops
@@ -17,6 +17,8 @@ class Rule(NamedTuple):
     slots: int
     update: Callable[[Tensor, list[Tensor], Tensor], tuple[Tensor, list[Tensor]]]
     """(gradient, slots, `bias_correction`) to (direction, new slots)."""
+    orthogonal_blocks: int = 0
+    """Muon: the direction's groups of columns that are then orthogonalised, each on its own."""
 
 
 def bias_correction(step: int) -> float:
@@ -38,16 +40,18 @@ def _adadelta(
     return direction, [square, 0.9 * slots[1] + 0.1 * direction * direction]
 
 
-def _muon(
-    blocks: int, gradient: Tensor, slots: list[Tensor], correction: Tensor
+def _nesterov(
+    gradient: Tensor, slots: list[Tensor], correction: Tensor
 ) -> tuple[Tensor, list[Tensor]]:
-    """Nesterov momentum, with each of `blocks` groups of columns orthogonalised on its own."""
     momentum = 0.95 * slots[0] + gradient
-    rows, columns = gradient.shape
-    stack = ops.reshape(gradient + 0.95 * momentum, (rows, blocks, -1))
+    return gradient + 0.95 * momentum, [momentum]
+
+
+def _as_wide_blocks(matrix: Tensor, blocks: int) -> tuple[Tensor, tuple[int, ...]]:
+    """A stack of its groups of columns, each laid on its long side, and the axes that undo that."""
+    rows, columns = matrix.shape
     order, back = ((1, 2, 0), (2, 0, 1)) if rows * blocks > columns else ((1, 0, 2), (1, 0, 2))
-    direction = ops.transpose(_orthogonalised(ops.transpose(stack, order)), back)
-    return ops.reshape(direction, gradient.shape), [momentum]
+    return ops.transpose(ops.reshape(matrix, (rows, blocks, -1)), order), back
 
 
 def _orthogonalised(wide: Tensor) -> Tensor:
@@ -70,5 +74,30 @@ def rule_for(optimizer: str, name: str, shape: tuple[int, ...], gates: int) -> R
         return Rule(2, _adadelta)
     if optimizer == "muon" and is_matrix(name, shape):
         is_recurrent = name.endswith(("input_kernel", "state_kernel"))  # one matrix for each gate
-        return Rule(1, partial(_muon, gates if is_recurrent else 1))
+        return Rule(1, _nesterov, gates if is_recurrent else 1)
     return Rule(2, _adam)
+
+
+def descend(
+    rules: Sequence[Rule],
+    gradients: Sequence[Tensor],
+    slots: Sequence[list[Tensor]],
+    correction: Tensor,
+) -> tuple[list[Tensor], list[list[Tensor]]]:
+    """Each weight's direction and new slots."""
+    steps = zip(rules, gradients, slots, strict=True)
+    updates = [rule.update(gradient, own, correction) for rule, gradient, own in steps]
+    directions = [direction for direction, _ in updates]
+
+    # Blocks of one size are orthogonalised together, which compiles in a third of the time.
+    by_size = defaultdict(list)
+    for index, rule in enumerate(rules):
+        if rule.orthogonal_blocks:
+            stack, back = _as_wide_blocks(directions[index], rule.orthogonal_blocks)
+            by_size[tuple(stack.shape[1:])].append((index, stack, back))
+    for members in by_size.values():
+        remaining = _orthogonalised(ops.concatenate([stack for _, stack, _ in members]))
+        for index, stack, back in members:
+            own, remaining = remaining[: stack.shape[0]], remaining[stack.shape[0] :]
+            directions[index] = ops.reshape(ops.transpose(own, back), gradients[index].shape)
+    return directions, [new_slots for _, new_slots in updates]

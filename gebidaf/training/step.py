@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from gebidaf.backend import Tensor, compiled, differentiate
+from gebidaf.backend import Tensor, compiled, compiled_for_batches, differentiate
 from gebidaf.config import Recipe
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.recurrent import GATES
 from gebidaf.models import Network
-from gebidaf.training.optimizers import bias_correction, is_matrix, rule_for
+from gebidaf.training.optimizers import bias_correction, descend, is_matrix, rule_for
 
 
 class State(NamedTuple):
@@ -44,7 +44,7 @@ class Step:
             for weight in trainable
         ]
         self._decays = [recipe.weight_decay * is_matrix(*weight) for weight in trainable]
-        self.gradients = compiled(self._gradients, xla)
+        self.gradients = compiled_for_batches(self._gradients, xla)
         self.update = compiled(self._update, xla)
 
     def first_state(self, weights: list[Tensor]) -> State:
@@ -75,7 +75,7 @@ class Step:
             ],
         )
 
-    def _gradients(self, weights: list[Tensor], batch: dict[str, Tensor]) -> Gradients:
+    def _gradients(self, batch: dict[str, Tensor], weights: list[Tensor]) -> Gradients:
         inputs = dict(batch)
         labels, shares, masks = (inputs.pop(name) for name in ("labels", "shares", "dropout"))
         statistics = weights[len(self._rules) :]
@@ -85,7 +85,7 @@ class Step:
                 [*trainable, *statistics], inputs, drop=Dropout(masks), training=True
             )
             logits = ops.stack([outputs["start_logits"], outputs["end_logits"]], 1)
-            chosen = ops.one_hot(labels, logits.shape[-1]) * ops.log_softmax(logits)
+            chosen = ops.one_hot(labels, ops.shape(logits)[-1]) * ops.log_softmax(logits)
             return -ops.sum(chosen * shares[:, None, None]), new_statistics
 
         value, statistics, gradients = differentiate(loss, weights[: len(self._rules)])
@@ -101,12 +101,14 @@ class Step:
         learning_rate, correction, keep = ops.unstack(rates)
         norm = ops.sqrt(sum(ops.sum(gradient * gradient) for gradient in total.gradients))
         clip = self.recipe.max_gradient_norm / ops.maximum(norm, self.recipe.max_gradient_norm)
-        weights, slots = [], []
-        for index, (rule, decay) in enumerate(zip(self._rules, self._decays, strict=True)):
-            weight, gradient = state.weights[index], total.gradients[index] * clip
-            direction, new_slots = rule.update(gradient, state.slots[index], correction)
-            weights.append(weight - learning_rate * (direction + decay * weight))
-            slots.append(new_slots)
+        clipped = [gradient * clip for gradient in total.gradients]
+        directions, slots = descend(self._rules, clipped, state.slots, correction)
+        weights = [
+            weight - learning_rate * (direction + decay * weight)
+            for weight, direction, decay in zip(
+                state.weights, directions, self._decays, strict=False
+            )
+        ]
         weights += total.statistics
         average = [
             new + keep * (old - new) for old, new in zip(state.average, weights, strict=False)
