@@ -12,11 +12,13 @@ from gebidaf import read_dataset
 from gebidaf.config import configure
 from gebidaf.data.curriculum import Lesson
 from gebidaf.data.inspection import as_squad
+from gebidaf.environment import spare_optional_imports
 from gebidaf.training import schedule
 from gebidaf.training.materials import first_model, gather
 
 
 def rate(settings: dict[str, Any], timings: int = 2) -> Figures:
+    spare_optional_imports()  # as the command does
     from gebidaf.training.devices import open_devices
     from gebidaf.training.loop import Trainer
 
@@ -43,6 +45,7 @@ def stock_rate(settings: dict[str, Any]) -> Figures:
     """The peer: the same gebidaf with Keras's own GRUs, on whole batches of 400 by 27 tokens."""
     from gebidaf.backend import Tensor, keras
     from gebidaf.layers.base import Block
+    from gebidaf.layers.mixtures import Wide, multiplied
     from gebidaf.models import first_encoder, gebidaf
 
     class StockBiGRU(Block):
@@ -52,8 +55,8 @@ def stock_rate(settings: dict[str, Any]) -> Figures:
             for layer in self.rnn._flatten_layers():
                 layer._seed_generators.clear()  # idle without dropout, and no weights to train
 
-        def call(self, inputs: Tensor, real: Tensor) -> Tensor:
-            return self.rnn(inputs, mask=real)
+        def call(self, inputs: Wide, real: Tensor) -> Tensor:
+            return self.rnn(multiplied(inputs), mask=real)
 
     for module in (first_encoder, gebidaf):
         vars(module)["BiRNN"] = StockBiGRU

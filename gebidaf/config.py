@@ -143,7 +143,7 @@ class Runtime(Settings):
         choices=("auto", "single", "mirrored", "multi_worker"),
     )
     cpu_replicas: int = setting(1, "Logical CPU devices for the mirrored strategy.", 1, 256)
-    part_tokens: int = setting(4096, "On a CPU, larger batches are computed in parts.", 1)
+    part_tokens: int = setting(4096, "On a CPU, the most tokens in one part of a batch.", 1)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,20 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 # Compiles a scan over a single question as one kernel.
 _XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=200000"
 _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 _NOTICES = (b"absl::InitializeLog()", b"oneDNN custom operations are on")
+_hidden_from_backend: set[str] = set()
+
+
+def spare_optional_imports() -> None:
+    """For a process that is ours. Keras and TensorFlow import these packages if they find them,
+    for features that we do not use: that takes a third of their time and of their memory."""
+    if os.environ.setdefault("KERAS_BACKEND", "tensorflow") == "tensorflow":
+        _hidden_from_backend.update(("jax", "matplotlib", "pandas", "scipy", "sklearn"))
 
 
 @contextmanager
@@ -19,11 +28,15 @@ def loading_backend() -> Iterator[None]:
     """Also holds back two notices that TensorFlow prints whatever its log level."""
     os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    hidden: dict[str, Any] = dict.fromkeys(_hidden_from_backend - sys.modules.keys())
+    sys.modules.update(hidden)  # None there makes an import fail
     with tempfile.TemporaryFile() as caught, open(os.dup(2), "wb") as stderr:
         os.dup2(caught.fileno(), 2)
         try:
             yield
         finally:
+            for name in hidden:
+                del sys.modules[name]
             os.dup2(stderr.fileno(), 2)
             caught.seek(0)
             stderr.writelines(line for line in caught if not any(n in line for n in _NOTICES))

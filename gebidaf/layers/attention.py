@@ -7,7 +7,7 @@ from keras import ops
 
 from gebidaf.backend import Tensor
 from gebidaf.layers.base import Block, dense, mask_logits, masked_softmax
-from gebidaf.layers.mixtures import Mixture, Wide, dot_products, mix, multiplied
+from gebidaf.layers.mixtures import Mixture, Wide, bilinear_products, dot_products, mix, multiplied
 
 
 def attend(similarity: Tensor, values: Tensor, real: Tensor) -> Mixture:
@@ -82,9 +82,11 @@ class MultiplicativeSelfAttention(Block):
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.bilinear = dense(width, "bilinear", bias=False)
+        self.bilinear.build((width,))
 
     def call(self, inputs: Wide, real: Tensor) -> Wide:
-        similarity = dot_products(self.bilinear(inputs), inputs) * self.bilinear.units**-0.5
+        kernel = ops.cast(self.bilinear.kernel, self.compute_dtype)
+        similarity = bilinear_products(inputs, kernel * self.bilinear.units**-0.5)
         return mix(masked_softmax(similarity, real[:, None, :]), inputs)
 
 

@@ -85,6 +85,18 @@ def dot_products(left: Tensor, right: Wide) -> Tensor:
     return _total(terms)
 
 
+def bilinear_products(wide: Wide, kernel: Tensor) -> Tensor:
+    """wide @ kernel @ wide^T, as (batch, n, n)."""
+    terms = []
+    for part, columns in zip(_parts(wide), _split(kernel, wide, 1), strict=True):
+        if isinstance(part, Mixture):
+            scores = dot_products(_product(part.values, ops.transpose(columns)), wide)
+            terms.append(dot_products(ops.swapaxes(scores, 1, 2), part.weights))
+        else:
+            terms.append(dot_products(project(wide, columns), part))
+    return _total(terms)
+
+
 def project(wide: Wide, kernel: Tensor, time_major: bool = False) -> Tensor:
     """A product over the last axis. With `time_major`, the result is (n, batch, units)."""
 

@@ -30,10 +30,11 @@ class OneDevice:
         An even number leaves no core waiting, and one that divides the rows adds no empty ones.
         """
         rows = math.ceil(rows / self.replicas)
-        fewest = math.ceil(rows * length / self.runtime.part_tokens)
-        if fewest == 1 or not self._on_cpu:
+        pairs = rows * length / self.runtime.part_tokens / 2
+        if pairs <= 0.25 or not self._on_cpu:
             return 1
-        counts = range(fewest + fewest % 2, fewest * 3 // 2 + 1, 2)
+        fewest = 2 * math.ceil(pairs)
+        counts = range(fewest, fewest * 4 // 3 + 1, 2)
         return min(counts, key=lambda parts: parts * math.ceil(rows / parts))
 
     def prepare(self, step: Step) -> None:
