@@ -22,6 +22,7 @@ SINGLE_SIZES = (96, 160, 256)
 _MOST_READ_SINGLY = 4
 _BATCH_SIZES = (64, 96, 128, 160, 192, 256, 320)
 _QUESTION_SIZES = (20,)
+_LOOSE_STEPS = (8, 8)
 _MOST_THREADS = 6
 _PLACED_WINDOW = np.dtype([*WINDOW.descr, ("position", np.int64)])
 
@@ -121,12 +122,14 @@ class Member:
             else:
                 loose += chosen.tolist()
 
-        # The rest are padded only as far as their batch needs, longest first.
-        rest = np.array(loose, np.int64)[np.argsort(-lengths[loose], kind="stable")]
+        # The rest are padded as far as their batch needs, longest first. Sizes go up in steps,
+        # since oneDNN builds and keeps megabytes of kernels for each new shape.
+        steps = (2, 2) if singly else _LOOSE_STEPS
+        sizes = -(-np.stack([lengths, np.maximum(asked, 1)], 1) // steps) * steps
+        rest = np.array(loose, np.int64)[np.lexsort(-sizes[loose].T[::-1])]
         while len(rest):
-            longest = max(int(lengths[rest[0]]), 2)
-            chosen, rest = np.split(rest, [max(reading.batch_tokens // longest, 1)])
-            yield chosen, Shape(len(chosen), longest, max(int(asked[chosen].max()), 2)), False
+            chosen, rest = np.split(rest, [max(reading.batch_tokens // sizes[rest[0], 0], 1)])
+            yield chosen, Shape(len(chosen), *sizes[chosen].max(0).tolist()), False
 
 
 def _round_up(lengths: np.ndarray, sizes: Sequence[int], limit: int) -> np.ndarray:
