@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gebidaf.config import BUNDLED_DIR, configure
 from gebidaf.data.batches import WINDOW, Batcher, Shape
 from gebidaf.data.buckets import assign_buckets, choose_buckets
-from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
+from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus, TrainingCorpus
 from gebidaf.data.curriculum import Curriculum
 from gebidaf.data.examples import Example
 from gebidaf.data.tokens import tokenize
@@ -61,7 +61,7 @@ def curriculum(examples, null=False, **settings):
     config = configure(
         {"model_name": "gebidaf_plus", "crop_fraction": 0, "batch_size": 16} | settings
     )
-    corpus = LabelledCorpus(examples)
+    corpus = TrainingCorpus(examples)
     batcher = Batcher(corpus, VOCABULARY, config.architecture, config.reading.question_len, null)
     return Curriculum(corpus, batcher, config)
 
@@ -91,6 +91,25 @@ def test_negative_windows_never_hold_the_answer(sample):
     for question, first, length, _ in negatives:
         start, end = corpus.labels[question]
         assert end < first or start >= first + length
+
+
+def test_a_negative_never_repeats_the_answers_words():
+    passages = [f"Mill {number} was built by Ada Stone." for number in range(5)] + ["It rained."]
+    examples = [
+        Example("1", "Who built the mill?", text, ("Ada Stone",), (20,)) for text in passages[:5]
+    ]
+    course = curriculum([*examples, Example("2", "Why?", passages[5], ())], True, negatives=16)
+    windows = np.concatenate([lesson.windows for lesson in course.first_epoch(cropped=False)])
+    negatives = windows[(windows["labels"][:, 0] == NO_TOKEN) & (windows["question"] < 5)]
+    assert set(negatives["first_token"]) == {course.batcher.corpus.passages.firsts[5]}
+
+
+def test_an_unanswerable_question_is_cropped_where_it_seems_answered():
+    passage = f"{'It was so. ' * 10}The zebra sold a trombone. {'It was so. ' * 10}"
+    examples = [Example("1", "Which zebra bought a trombone?", passage, ())] * 200
+    lessons = curriculum(examples, True, crop_len=20).first_epoch(cropped=True)
+    first = np.concatenate([lesson.windows["first_token"] for lesson in lessons])
+    assert np.mean((first <= 41) & (first + 19 > 44)) > 0.55  # by chance, a quarter
 
 
 def test_crops_come_first_and_a_resume_sees_the_same_lessons(sample):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gebidaf.config import Architecture
-from gebidaf.data.corpus import Corpus
+from gebidaf.data.corpus import Corpus, TrainingCorpus
 from gebidaf.data.features import match_features
 from gebidaf.data.tokens import NULL, PAD
 from gebidaf.data.vocabulary import Vocabulary, characters
@@ -36,7 +36,7 @@ def word_slots(shape: Shape, needed: int) -> int:
 
 @dataclass
 class Batcher:
-    corpus: Corpus
+    corpus: Corpus | TrainingCorpus
     vocabulary: Vocabulary
     architecture: Architecture
     question_len: int

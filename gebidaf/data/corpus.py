@@ -39,3 +39,22 @@ class LabelledCorpus(Corpus):
         for index, example in enumerate(examples):
             if example.span:
                 self.labels[index] = self.passages.cover(self.passage[index], *example.span)
+
+
+class TrainingCorpus:
+    """The numbers of a `LabelledCorpus` without its text: less memory than the file takes."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        corpus = LabelledCorpus(examples)
+        self.lexicon = corpus.lexicon
+        self.passages, self.questions = corpus.passages, corpus.questions
+        del self.passages.offsets, self.questions.offsets
+        self.passage, self.labels = corpus.passage, corpus.labels
+        self.answered = self.labels[:, 0] != NO_TOKEN
+        titles = np.empty(len(corpus.passage_texts), object)
+        titles[self.passage] = [example.title for example in examples]
+        self.article = np.unique(titles, return_inverse=True)[1]
+        """Of each passage."""
+
+    def __len__(self) -> int:
+        return len(self.labels)

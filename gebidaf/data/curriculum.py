@@ -10,7 +10,7 @@ import numpy as np
 from gebidaf.config import Config
 from gebidaf.data.batches import Batch, Batcher, Shape
 from gebidaf.data.buckets import assign_buckets, choose_buckets
-from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
+from gebidaf.data.corpus import NO_TOKEN, TrainingCorpus
 from gebidaf.data.windows import WindowSampler
 
 _ORDER, _DROPOUT = 0, 1
@@ -26,7 +26,7 @@ class Lesson(NamedTuple):
 
 
 class Curriculum:
-    def __init__(self, corpus: LabelledCorpus, batcher: Batcher, config: Config) -> None:
+    def __init__(self, corpus: TrainingCorpus, batcher: Batcher, config: Config) -> None:
         self.batcher = batcher
         self.recipe = config.recipe
         self.reading = config.reading

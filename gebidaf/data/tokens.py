@@ -1,6 +1,7 @@
 """The tokenizer. Saved models depend on it, so a change to it needs a new format version."""
 
 import re
+from array import array
 from collections.abc import Iterable
 
 import numpy as np
@@ -56,16 +57,19 @@ class Texts:
     """Many texts, tokenized into one flat array. A token's index there is its name everywhere."""
 
     def __init__(self, texts: Iterable[str], lexicon: Lexicon) -> None:
-        # A closing pad token keeps every look-up legal, also where all texts are empty.
-        words, offsets = [], []
+        words, offsets, lengths = array("i"), bytearray(), []
         for text in texts:
             text_words, text_offsets = tokenize(text)
-            words.append(np.fromiter(map(lexicon.__getitem__, text_words), np.int32))
-            offsets.append(text_offsets)
-        self.lengths = np.array([len(row) for row in words], np.int64)
+            words.extend(map(lexicon.__getitem__, text_words))
+            offsets += text_offsets.tobytes()
+            lengths.append(len(text_words))
+        # A closing pad token keeps every look-up legal, also where all texts are empty.
+        words.append(PAD)
+        offsets += bytes(8)
+        self.lengths = np.array(lengths, np.int64)
         self.firsts = self.lengths.cumsum() - self.lengths
-        self.words = np.concatenate([*words, np.array([PAD], np.int32)])
-        self.offsets = np.concatenate([*offsets, np.zeros((1, 2), np.int32)])
+        self.words = np.frombuffer(words, np.int32)
+        self.offsets = np.frombuffer(offsets, np.int32).reshape(-1, 2)
 
     def tokens_of(self, text: int) -> slice:
         return slice(self.firsts[text], self.firsts[text] + self.lengths[text])

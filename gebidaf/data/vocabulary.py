@@ -11,7 +11,7 @@ from zlib import crc32
 
 import numpy as np
 
-from gebidaf.data.corpus import Corpus
+from gebidaf.data.corpus import TrainingCorpus
 from gebidaf.data.word_table import MAX_PIECES, NO_ROW, WordTable
 from gebidaf.tensor_files import pack_text, read_tensors, unpack_text, write_tensors
 
@@ -73,7 +73,7 @@ class Vocabulary:
         self._describe = lru_cache(2**16)(self._describe_word)
 
     @classmethod
-    def fit(cls, table: WordTable, corpus: Corpus) -> "Vocabulary":
+    def fit(cls, table: WordTable, corpus: TrainingCorpus) -> "Vocabulary":
         """Takes the common words from the training questions, and rarity from the passages."""
         words = [normal_form(word) for word in corpus.lexicon]
         asked: Counter[str] = Counter()
@@ -81,11 +81,12 @@ class Vocabulary:
             asked[word.lower()] += count
         common = [word for word, count in asked.most_common(COMMON_WORDS) if word and count > 1]
 
-        stems = np.array([_stem(word) for word in words])[corpus.passages.words]
-        passages = len(corpus.passage_texts)
+        stems = np.array([_stem(word) for word in words])
+        passages = len(corpus.article)
         holders: Counter[int] = Counter()
         for passage in range(passages):
-            holders.update(set(stems[corpus.passages.tokens_of(passage)].tolist()))
+            held = corpus.passages.words[corpus.passages.tokens_of(passage)]
+            holders.update(set(stems[held].tolist()))
         rarity = {
             stem: float(np.float16(1 - math.log(count) / math.log(passages)))
             for stem, count in holders.items()

@@ -3,12 +3,12 @@
 import numpy as np
 
 from gebidaf.data.batches import WINDOW, Batcher
-from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
+from gebidaf.data.corpus import NO_TOKEN, TrainingCorpus
 from gebidaf.data.vocabulary import SENTENCE_END_SHAPE
 
 _LEAST_OVERLAP = 64
 _CROP_MARGIN = 12
-_NEGATIVE_CANDIDATES = 4
+_CANDIDATES = 4
 _OTHER_ARTICLE_SHARE = 0.25
 _OWN_PASSAGE_SHARE = 0.3
 _SENTENCE_SHARE = 0.06
@@ -29,14 +29,11 @@ def window_starts(length: int, capacity: int, longest_answer: int) -> list[int]:
 class WindowSampler:
     """Draws an epoch's windows. Each question gets one that holds its answer, wherever that is."""
 
-    def __init__(self, corpus: LabelledCorpus, batcher: Batcher) -> None:
+    def __init__(self, corpus: TrainingCorpus, batcher: Batcher) -> None:
         self.corpus = corpus
         self.batcher = batcher
-        titles = np.empty(len(corpus.passage_texts), object)
-        titles[corpus.passage] = [example.title for example in corpus.examples]
-        self._article = np.unique(titles, return_inverse=True)[1]
-        self._by_article = np.argsort(self._article, kind="stable")
-        self._article_sizes = np.bincount(self._article)
+        self._by_article = np.argsort(corpus.article, kind="stable")
+        self._article_sizes = np.bincount(corpus.article)
         shapes = batcher.words["tags"][corpus.passages.words, 0]
         self._sentence_ends = np.r_[-1, np.flatnonzero(shapes == SENTENCE_END_SHAPE), len(shapes)]
 
@@ -45,8 +42,7 @@ class WindowSampler:
         corpus = self.corpus
         questions = np.arange(len(corpus))
         windows = self._anywhere(questions, corpus.passage, capacity, rng)
-        start, end = corpus.labels.T
-        answered = start != NO_TOKEN
+        (start, end), answered = corpus.labels.T, corpus.answered
 
         # Keep some text on both sides of the answer, where the evidence usually is.
         slack = np.maximum(windows["length"] - (end - start + 1), 0)
@@ -55,6 +51,10 @@ class WindowSampler:
         highest = lowest + corpus.passages.lengths[corpus.passage] - windows["length"]
         first = np.clip(start - rng.integers(margin, slack - margin + 1), lowest, highest)
         windows["first_token"][answered] = first[answered]
+        # Most of a passage is plainly beside an unanswerable question, and would teach nothing.
+        misled = questions[~answered & (highest > lowest)]
+        passages = [corpus.passage[misled]] * _CANDIDATES
+        windows[misled], _ = self._most_tempting(misled, passages, capacity, rng)
         if negatives:
             self._cut_some_to_a_sentence(windows, answered, corpus.labels, rng)
         labels = corpus.labels - windows["first_token"][:, None]
@@ -95,20 +95,17 @@ class WindowSampler:
         """For each question, the most tempting of a few windows that do not hold its answer."""
         corpus = self.corpus
         home = corpus.passage[questions]
-        article = self._article[home]
+        article = corpus.article[home]
         article_first = (self._article_sizes.cumsum() - self._article_sizes)[article]
         own_passage = own_passage & (corpus.passages.lengths[home] > 1.5 * capacity)
         other_article = rng.random(len(questions)) < _OTHER_ARTICLE_SHARE
         candidates = []
-        for _ in range(_NEGATIVE_CANDIDATES):
+        for _ in range(_CANDIDATES):
             sibling = self._by_article[article_first + rng.integers(self._article_sizes[article])]
-            stranger = rng.integers(len(self._article), size=len(questions))
-            passages = np.where(own_passage, home, np.where(other_article, stranger, sibling))
-            windows = self._anywhere(questions, passages, capacity, rng)
-            candidates.append((windows, self._temptation(windows, passages)))
-        windows, temptation = (np.stack(column) for column in zip(*candidates, strict=True))
-        best = windows[temptation.argmax(0), np.arange(len(questions))]
-        best = best[temptation.max(0) >= 0]
+            stranger = rng.integers(len(corpus.article), size=len(questions))
+            candidates.append(np.select([own_passage, other_article], [home, stranger], sibling))
+        best, temptation = self._most_tempting(questions, candidates, capacity, rng)
+        best = best[temptation >= 0]
         middles = np.repeat((best["first_token"] + best["length"] // 2)[:, None], 2, 1)
         self._cut_some_to_a_sentence(best, np.ones(len(best), bool), middles, rng)
         return best
@@ -126,22 +123,32 @@ class WindowSampler:
         )
         windows["first_token"][cut] = new_first
 
-    def _temptation(self, windows: np.ndarray, passages: np.ndarray) -> np.ndarray:
+    def _most_tempting(
+        self,
+        questions: np.ndarray,
+        candidates: list[np.ndarray],
+        capacity: int,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of one window in each of a question's candidate passages, the best, and its score."""
+        windows = np.stack([self._anywhere(questions, one, capacity, rng) for one in candidates])
+        temptation = np.stack([self._temptation(row) for row in windows])
+        return windows[temptation.argmax(0), np.arange(len(questions))], temptation.max(0)
+
+    def _temptation(self, windows: np.ndarray) -> np.ndarray:
         """The rarity of the question words in each window, or -1 if it may hold the answer."""
         corpus, words = self.corpus, self.batcher.words
-        stems, rarity = words["stem"], words["rarity"]
+        stems, rarity, text = words["stem"], words["rarity"], corpus.passages.words
         scores = np.full(len(windows), -1.0)
         columns = (windows[name].tolist() for name in ("question", "first_token", "length"))
         for index, (question, first, length) in enumerate(zip(*columns, strict=True)):
             start, end = corpus.labels[question]
-            if first <= end and start < first + length:
-                continue
-            offsets = corpus.passages.offsets
-            text = corpus.passage_texts[passages[index]]
-            text = text[offsets[first, 0] : offsets[first + length - 1, 1]]
-            if any(answer in text for answer in corpus.examples[question].answers or ()):
+            shown = stems[text[first : first + length]]
+            if start != NO_TOKEN and (
+                (first <= end and start < first + length)
+                or stems[text[start : end + 1]].tobytes() in shown.tobytes()
+            ):
                 continue
             asked = corpus.questions.words[corpus.questions.tokens_of(question)]
-            present = stems[asked][:, None] == stems[corpus.passages.words[first : first + length]]
-            scores[index] = rarity[asked] @ present.any(1)
+            scores[index] = rarity[asked] @ (stems[asked][:, None] == shown).any(1)
         return scores

@@ -13,7 +13,7 @@ import numpy as np
 
 from gebidaf.config import BUNDLED, BUNDLED_DIR, SAMPLE, SAMPLE_DIR, Config, Sources
 from gebidaf.data import downloads, glove
-from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
+from gebidaf.data.corpus import LabelledCorpus, TrainingCorpus
 from gebidaf.data.datasets import read_dataset
 from gebidaf.data.examples import Dataset, Example
 from gebidaf.data.tokens import has_words
@@ -32,7 +32,7 @@ _TRAIN_SAMPLE = 400
 
 @dataclass
 class Materials:
-    train: LabelledCorpus
+    train: TrainingCorpus
     dev: LabelledCorpus
     train_sample: LabelledCorpus
     """For train/F1 and train/EM."""
@@ -41,11 +41,11 @@ class Materials:
 
     @property
     def has_unanswerable(self) -> bool:
-        return any(example.unanswerable for example in self.train.examples)
+        return not self.train.answered.all()
 
     def usual_answer_length(self) -> int:
         """The last token less the first, which 95% of the training answers stay within."""
-        start, end = self.train.labels[self.train.labels[:, 0] != NO_TOKEN].T
+        start, end = self.train.labels[self.train.answered].T
         return math.ceil(np.quantile(end - start, 0.95))
 
 
@@ -63,7 +63,7 @@ def gather(config: Config) -> Materials:
     dev = _evenly(dev, config.monitoring.dev_limit or len(dev))
     logger.info("%d training and %d dev questions", len(train), len(dev))
     return Materials(
-        LabelledCorpus(train),
+        TrainingCorpus(train),
         LabelledCorpus(dev),
         LabelledCorpus(_evenly(train, min(_TRAIN_SAMPLE, len(dev)))),
         dataset.allows_no_answer,
