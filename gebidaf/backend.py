@@ -47,7 +47,8 @@ def compiled_for_batches(function: Callable[..., Any], xla: bool) -> Callable[..
     traceable: Any = compiled(function, xla)
     if not ON_TENSORFLOW:
         return traceable
-    graphs, tracing = [], threading.Lock()
+    graphs: list[Any] = []
+    tracing = threading.Lock()
 
     def call(batch: Mapping[str, Tensor], *rest: Any) -> Any:
         with tracing:
@@ -122,6 +123,13 @@ def precision(policy: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(previous)
+
+
+def reserve_one_region() -> None:
+    """TensorFlow's CPU allocator never gives a region back, and regions sized for one batch shape
+    are too small for the next. This one serves them all, and costs only the pages that get used."""
+    if ON_TENSORFLOW and on_cpu():
+        tf.raw_ops.Empty(shape=[2**28], dtype=tf.float32, init=False)
 
 
 def device_names() -> list[str]:

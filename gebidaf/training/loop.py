@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from gebidaf.backend import keras
+from gebidaf.backend import keras, reserve_one_region
 from gebidaf.config import LENGTHS, Config
 from gebidaf.data.batches import Batch, Batcher
 from gebidaf.data.curriculum import Curriculum, Lesson
@@ -38,6 +38,7 @@ class Trainer:
         self.config = config
         self.devices = devices
         keep_freed_memory()
+        reserve_one_region()
         keras.utils.set_random_seed(config.recipe.seed)
         self.network = build_network(model.architecture, config.runtime.mixed_precision)
         self.step = Step(self.network, config.recipe, config.runtime.xla)
