@@ -28,6 +28,9 @@ def loading_backend() -> Iterator[None]:
     """Also holds back two notices that TensorFlow prints whatever its log level."""
     os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # TensorFlow pools its buffers by itself only where it uses oneDNN. Elsewhere each training
+    # step maps and faults in its workspace anew, which takes a quarter of its time.
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     hidden: dict[str, Any] = dict.fromkeys(_hidden_from_backend - sys.modules.keys())
     sys.modules.update(hidden)  # None there makes an import fail
     with tempfile.TemporaryFile() as caught, open(os.dup(2), "wb") as stderr:

@@ -48,6 +48,11 @@ def layer_norm(name: str) -> LayerNorm:
     return LayerNorm(epsilon=1e-5, name=name)
 
 
+class BatchNorm(keras.layers.BatchNormalization):
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> None:
+        """Masks are arguments here, so none rides on the output."""
+
+
 def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:
     return ops.where(mask, logits, ops.cast(MASKED_LOGIT, logits.dtype))
 

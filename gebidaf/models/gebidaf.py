@@ -1,6 +1,5 @@
 """GE-BiDAF (Xiong and Wang), by the paper's equations. H is `hidden_size`."""
 
-import keras
 from keras import ops
 
 from gebidaf.backend import Tensor
@@ -10,7 +9,7 @@ from gebidaf.layers.attention import (
     CoAttention,
     MultiplicativeSelfAttention,
 )
-from gebidaf.layers.base import dense
+from gebidaf.layers.base import BatchNorm, dense
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.heads import Concatenated
 from gebidaf.layers.mixtures import Wide, join
@@ -32,7 +31,7 @@ class GEBiDAF(Network):
         self.bidaf = BidirectionalAttention(by_max=True, name="bidaf")
         self.condense = Concatenated(2 * hidden, 4, name="condense")
         if architecture.batch_norm:
-            self.batch_norm = keras.layers.BatchNormalization(momentum=0.9, name="batch_norm")
+            self.batch_norm = BatchNorm(momentum=0.9, name="batch_norm")
         if architecture.co_attention:
             self.co_attention = CoAttention(2 * hidden, name="co_attention")
         self.model_rnn = rnn("model_rnn")
