@@ -175,6 +175,20 @@ def test_bad_files_are_refused_with_the_cause(tmp_path, name, content, message):
         read(tmp_path, name, content)
 
 
+def test_a_detected_span_needs_both_ends(tmp_path):
+    def paragraph(span):
+        asked = {
+            "question": "Who?",
+            "answers": ["Ann"],
+            "detected_answers": [{"char_spans": [span]}],
+        }
+        return [{"context": "It was Ann.", "qas": [asked]}]
+
+    assert read(tmp_path, "x.json", paragraph([7.0, 9.0])).examples[0].span == (7, 10)
+    with pytest.raises(InputError, match="char_spans"):
+        read(tmp_path, "x.json", paragraph([None, 9]))
+
+
 def test_starter_files_round_trip(tmp_path):
     write_starter_files(read(tmp_path, "x.json", PARAGRAPHS).examples, tmp_path / "train")
     assert (tmp_path / "train.span").read_text() == "5 5\n11 11\n"

@@ -54,6 +54,12 @@ def test_a_bad_vector_is_named_by_its_line(tmp_path, line):
         glove.read_glove(tmp_path / "v.txt", [], 2)
 
 
+def test_lines_that_end_in_carriage_returns_are_not_one_long_word(tmp_path):
+    (tmp_path / "v.txt").write_bytes(b"a 1 2\rb 3 4\r")
+    with pytest.raises(InputError, match="carriage returns"):
+        glove.read_glove(tmp_path / "v.txt", [], 2)
+
+
 def test_word_pieces_from_a_folder(tmp_path):
     tokenizer = json.loads(Vocabulary.load(BUNDLED_DIR).table.index)
     rows = np.random.default_rng(0).normal(size=(len(tokenizer["model"]["vocab"]), 12)).astype("f")

@@ -62,6 +62,8 @@ def _kept_lines(lines: Iterable[bytes], wanted: set[bytes]) -> Iterator[tuple[in
             line = line.removeprefix(codecs.BOM_UTF8)
             if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 raise InputError("it is UTF-16 text; save the file as UTF-8")
+            if b"\r" in line.rstrip():
+                raise InputError("its lines end in carriage returns alone; save it with line feeds")
             if has_header := bool(re.fullmatch(rb"\d+ \d+\s*", line)):  # word2vec's
                 continue
         is_kept = number <= COMMONEST_WORDS + has_header or line[: line.find(b" ")] in wanted

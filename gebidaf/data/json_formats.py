@@ -110,11 +110,11 @@ def _detected_labels(fields: dict[str, Any], place: str) -> list[Label]:
     """MRQA's spans, whose ends are inclusive."""
     try:
         return [
-            (fields["context"][start : end + 1], start)
+            (fields["context"][int(start) : int(end) + 1], int(start))
             for answer in fields.get("detected_answers") or ()
             for start, end in answer["char_spans"][:1]
         ]
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError(f"{place}: detected_answers needs char_spans of [start, end]") from None
 
 
