@@ -82,6 +82,7 @@ def _quantised(model: Any) -> Forward:
         full, small = Path(folder, "full.onnx"), Path(folder, "small.onnx")
         axes = {name: {0: "batch", 1: "tokens"} for name in names}
         torch.onnx.export(model, example, full, input_names=names, dynamic_axes=axes, dynamo=False)
-        quantize_dynamic(full, small, per_channel=True)
+        # Without VNNI, products of full-range weights saturate, which costs nine points of F1.
+        quantize_dynamic(full, small, per_channel=True, reduce_range=True)
         session = onnxruntime.InferenceSession(small)
     return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))

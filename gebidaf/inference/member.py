@@ -17,7 +17,7 @@ from gebidaf.inference.decoding import Evidence, WindowLogits
 from gebidaf.inference.saved import SavedModel
 
 CALLS_BEFORE_COMPILING = 2
-SINGLE_SIZES = (96, 160, 256)
+SINGLE_SIZES = (96, 144, 192, 256)
 """Few, since each is a wait for the compiler."""
 _MOST_READ_SINGLY = 4
 _BATCH_SIZES = (64, 96, 128, 160, 192, 256, 320)
@@ -141,7 +141,7 @@ def _run_all(run: Callable[..., None], batches: Sequence[tuple[Any, ...]], progr
     """Side by side, since one batch's scans do not keep several cores busy."""
     if len(batches) == 1:
         return run(*batches[0])
-    pool = ThreadPoolExecutor(min(usable_cores() + 1, _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
     try:
         jobs = [pool.submit(run, *batch) for batch in batches]
         for job in (
