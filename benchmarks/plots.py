@@ -39,7 +39,7 @@ def f1_against_time(runs: Mapping[str, Path], path: Path) -> None:
         axes.plot(*zip(*points, strict=True), marker="o", label=name)
     axes.axhline(76.6, color="#888888", linestyle=":", label="GE-BiDAF as published")
     axes.set_xlim(left=0)
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(framealpha=1, loc="lower right")
     axes.figure.savefig(path, dpi=130)
 
 

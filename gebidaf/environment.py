@@ -23,6 +23,12 @@ def spare_optional_imports() -> None:
         _hidden_from_backend.update(("jax", "matplotlib", "pandas", "scipy", "sklearn"))
 
 
+def one_thread_for_each_operation() -> None:
+    """For a process that is ours. One question's operations are too small to share out: handing
+    them between threads takes a fifth of its time. Batches and requests still run side by side."""
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
 @contextmanager
 def loading_backend() -> Iterator[None]:
     """Also holds back two notices that TensorFlow prints whatever its log level."""

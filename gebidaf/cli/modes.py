@@ -13,6 +13,7 @@ from gebidaf.cli import runs
 from gebidaf.cli.flags import Command
 from gebidaf.cli.terminal import DIM, GREEN, YELLOW, harmless, marked, paint
 from gebidaf.config import BUNDLED, Architecture, Sources, pick
+from gebidaf.environment import one_thread_for_each_operation
 from gebidaf.errors import InputError, require
 from gebidaf.files import check_output, read_json, write_json
 
@@ -162,6 +163,7 @@ def serve(command: Command, given: Given) -> None:
     require("serve", "fastapi", "uvicorn")
     from gebidaf.serving.server import listening, run
 
+    one_thread_for_each_operation()
     with listening(command.host, command.port) as socket:
         run(_reader(command, given), socket)
 
