@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import answering, peers, plots, training
-from benchmarks.timing import Figures, isolated, matrix_product_rate, whole_paragraphs
+from benchmarks.timing import Figures, document, isolated, matrix_product_rate, whole_paragraphs
 from gebidaf import export, read_dataset
 from gebidaf.config import BUNDLED, PRESETS
 
@@ -65,9 +65,10 @@ def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
 
 
 def models(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
-    sample = whole_paragraphs(read_dataset(options.dev_path).examples, options.questions)
+    dev = read_dataset(options.dev_path).examples
+    sample, text = whole_paragraphs(dev, options.questions), document(dev, 10_000)
     for name in options.models:
-        yield f"answer with {name}", isolated(answering.untrained, name, sample, folder)
+        yield f"answer with {name}", isolated(answering.untrained, name, sample, text, folder)
 
 
 def scale(options: argparse.Namespace, rate: float, folder: Path) -> Rows:

@@ -57,7 +57,7 @@ def long_document(source: str | Path, dev: Sequence[Example]) -> Figures:
     return figures | {"peak_gb": peak_gb()}
 
 
-def untrained(name: str, sample: Sequence[Example], folder: Path) -> Figures:
+def untrained(name: str, sample: Sequence[Example], text: str, folder: Path) -> Figures:
     """Any model's speed, which does not depend on its weights' values."""
     from gebidaf.models import build_network
 
@@ -73,7 +73,7 @@ def untrained(name: str, sample: Sequence[Example], folder: Path) -> Figures:
     figures = {
         "first_answer_seconds": seconds(reader.answer, first.question, first.context),
         "questions_per_second": len(pairs) / seconds(reader.answer_many, pairs),
-        "10000_words_seconds": seconds(reader.answer, first.question, document(sample, 10_000)),
+        "10000_words_seconds": seconds(reader.answer, first.question, text),
     }
     return figures | {"one_warm_ms": median_ms(reader.answer, [first] * 20)}
 

@@ -18,13 +18,14 @@ from gebidaf.training.materials import first_model, gather
 
 
 def rate(settings: dict[str, Any], timings: int = 2) -> Figures:
-    spare_optional_imports()  # as the command does
-    from gebidaf.training.devices import open_devices
-    from gebidaf.training.loop import Trainer
-
+    # In the command's order: the file's text is gone before the backend loads.
+    spare_optional_imports()
     config = configure(settings)
     materials = gather(config)
     model = first_model(config, materials, None)
+    from gebidaf.training.devices import open_devices
+    from gebidaf.training.loop import Trainer
+
     trainer = Trainer(config, materials, model, open_devices(config.runtime))
     first_calls: dict[tuple[int, int], float] = {}
 
