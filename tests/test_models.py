@@ -5,6 +5,7 @@ import pytest
 from conftest import TINY, TOWN, write_rows
 
 from gebidaf import Reader, evaluate, train
+from gebidaf.backend import keras
 from gebidaf.config import BUNDLED_DIR, PRESETS, configure
 from gebidaf.data.batches import WINDOW, Batcher, Shape
 from gebidaf.data.corpus import Corpus
@@ -45,6 +46,18 @@ def test_batch_norm_leaves_padding_out_of_its_statistics():
         for shape in (Shape(1, 5, 3), Shape(2, 9, 4))
     )
     np.testing.assert_allclose(padded[0, :5], tight[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["gebidaf", "bidaf", "charbidaf", "charbidaf_attention"])
+def test_an_untrained_model_attends_to_equal_words(name):
+    keras.utils.set_random_seed(0)
+    architecture = configure({"model_name": name, "embedding_size": 256}).architecture
+    words = ["river", "cook", "seven", "painted", "Oslo", "quickly", "under", "violin"]
+    corpus = Corpus([(" ".join(words), [" ".join(reversed(words))])])
+    batcher = Batcher(corpus, VOCABULARY, architecture, 27, null_token=False)
+    batch = batcher.batch(np.array([(0, 0, 8)], WINDOW), Shape(1, 8, 8))
+    attention = np.asarray(build_network(architecture)(batch)["attention"])
+    assert np.fliplr(attention[0]).diagonal().mean() > 0.5
 
 
 def test_gebidaf_has_the_size_of_the_papers_equations():

@@ -24,10 +24,11 @@ class TrilinearSimilarity(keras.layers.Layer):
     """S_ij = w . [c_i; q_j; c_i * q_j], without building that concatenation."""
 
     def build(self, context_shape: tuple[int, ...]) -> None:
-        self.context_weight, self.question_weight, self.product_weight = (
-            self.add_weight((context_shape[-1],), name=name)
-            for name in ("context_weight", "question_weight", "product_weight")
-        )
+        shape = (context_shape[-1],)
+        self.context_weight = self.add_weight(shape, name="context_weight")
+        self.question_weight = self.add_weight(shape, name="question_weight")
+        # As a dot product it attends to equal words at once. Random signs are slow to find them.
+        self.product_weight = self.add_weight(shape, "ones", name="product_weight")
 
     def call(self, context: Tensor, question: Tensor) -> Tensor:
         keys = question * self.product_weight + self.context_weight

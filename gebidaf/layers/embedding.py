@@ -30,6 +30,8 @@ class CharacterCNN(Block):
         super().__init__(**kwargs)
         self.embedding = _embedding(ALPHABET_SIZE, character_width, "characters")
         self.filters = dense(filters, "filters")
+        # The maxima are all positive, and at full size would make all words look alike at first.
+        self.filters.kernel_initializer.scale /= 10
 
     def call(self, characters: Tensor) -> Tensor:
         embedded = self.embedding(characters)  # (words, characters, width)
@@ -57,6 +59,7 @@ class Highway(Block):
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.gate = dense(width, "gate", "sigmoid")
+        self.gate.bias_initializer = keras.initializers.Constant(-2)  # start out carrying
         self.transform = dense(width, "transform", "relu")
 
     def call(self, inputs: Tensor) -> Tensor:

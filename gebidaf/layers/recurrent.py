@@ -14,29 +14,45 @@ from gebidaf.layers.mixtures import Wide, join, project, width_of
 
 GATES = {"gru": 3, "lstm": 4}
 
+# By cell and `wordwise`: the first bias of each gate, and a gain on the candidate's input kernel.
+_STARTS = {
+    ("gru", False): ((0, 0, 0, 0), 1),
+    ("lstm", False): ((0, 1, 0, 0), 1),
+    ("gru", True): ((-1, 0, 0, 0), 1.5),
+    ("lstm", True): ((1, -1, 0, 1), 4),
+}
+
 
 class BiRNN(keras.layers.Layer):
     """Projects all steps in one product, then scans. Outputs at padding mean nothing.
 
     The directions are separate scans, which XLA runs side by side with no reversed copies.
+    A `wordwise` layer starts out with a short memory, so that each output stands for its own input.
     """
 
-    def __init__(self, units: int, cell: str, **kwargs: Any) -> None:
+    def __init__(self, units: int, cell: str, wordwise: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = units
         self.cell = cell
+        self.wordwise = wordwise
 
     def build(self, inputs_shape: Any) -> None:
         width = self.units * GATES[self.cell]
-        bias = np.zeros((4, self.units))
-        bias[1] = self.cell == "lstm"  # start out remembering
+        biases, gain = _STARTS[self.cell, self.wordwise]
+        bias = np.repeat(np.float32(biases), self.units)
+        gains = np.ones(width, np.float32)
+        gains[2 * self.units : 3 * self.units] = gain
+
+        def gained(shape: tuple[int, ...], dtype: str) -> Tensor:
+            return keras.initializers.GlorotUniform()(shape, dtype) * gains
+
         self.directions = [
             (
-                self.add_weight((width_of(inputs_shape), width), name=f"{name}_input_kernel"),
-                self.add_weight((self.units, width), "orthogonal", name=f"{name}_state_kernel"),
                 self.add_weight(
-                    (bias.size,), lambda shape, dtype: bias.ravel(), name=f"{name}_bias"
+                    (width_of(inputs_shape), width), gained, name=f"{name}_input_kernel"
                 ),
+                self.add_weight((self.units, width), "orthogonal", name=f"{name}_state_kernel"),
+                self.add_weight(bias.shape, lambda shape, dtype: bias, name=f"{name}_bias"),
             )
             for name in ("forward", "backward")
         ]

@@ -26,7 +26,7 @@ class CharBiDAF(Network):
         if architecture.char_cnn:
             self.characters = CharacterCNN(64, character_width, name="char_cnn")
         self.highways = [Highway(hidden, name=f"highway_{i}") for i in range(2)]
-        self.encoder = rnn("encoder")
+        self.encoder = BiRNN(hidden, architecture.rnn, wordwise=True, name="encoder")
         if self.has_blocks:
             self.encoder_block = EncoderBlock(2 * hidden, 4, 7, name="encoder_block")
             self.model_block = EncoderBlock(2 * hidden, 2, 5, name="model_block")
