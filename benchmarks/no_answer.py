@@ -2,6 +2,7 @@
 
 The second paper's rule abstains when the null beats the best span. The tuned threshold comes from
 the articles outside the class half, so the half's score is held out and the whole set's is not.
+Runs joined by commas are an ensemble.
 """
 
 import dataclasses
@@ -19,11 +20,12 @@ def main(dev_path: str, *runs: str) -> None:
     half = dev.class_half().examples
     rest = [example for example in dev.examples if example.title not in CLASS_HALF]
     for run in runs:
-        predictor = Reader.load(run).predictor
-        model = predictor.members[0].model
+        predictor = Reader.load(run.split(",")).predictor
         on_half, on_rest = (Assessment(predictor, LabelledCorpus(e), True) for e in (half, rest))
         for rule, threshold in (("paper's rule", 0.0), ("tuned", on_rest.tuned_threshold())):
-            model.fit = dataclasses.replace(model.fit, threshold=threshold)
+            for model in (member.model for member in predictor.members):
+                own = threshold * model.fit.temperature / predictor.temperature
+                model.fit = dataclasses.replace(model.fit, threshold=own)
             predictions = on_half.predictions(True) + on_rest.predictions(True)
             for name, examples in (("class half", half), ("whole", half + rest)):
                 scores = score(examples, predictions[: len(examples)], True)

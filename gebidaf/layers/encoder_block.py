@@ -50,11 +50,10 @@ class EncoderBlock(Block):
 
         # No residual spans the block, so it starts out near a projection that keeps its input:
         # one seed makes the two kernels each other's transpose, and the branches are faint.
-        self.project_in.kernel_initializer = keras.initializers.Orthogonal(3, seed=0)
-        self.project_out.kernel_initializer = keras.initializers.Orthogonal(0.4, seed=0)
-        *pointwise, attention = self.mixers
-        for last in (*(layer.pointwise for layer in pointwise), attention.merge, self.feed_forward):
-            last.kernel_initializer.scale /= 100
+        self.project_in.kernel_initializer = keras.initializers.Orthogonal(1.5, seed=0)
+        self.project_out.kernel_initializer = keras.initializers.Orthogonal(0.75, seed=0)
+        for norm in self.norms:
+            norm.gamma_initializer = keras.initializers.Constant(0.05)
 
     def call(self, inputs: Tensor, real: Tensor, drop: Dropout) -> Tensor:
         stream = self.project_in(inputs)
