@@ -39,7 +39,7 @@ class BiRNN(keras.layers.Layer):
     def build(self, inputs_shape: Any) -> None:
         width = self.units * GATES[self.cell]
         biases, gain = _STARTS[self.cell, self.wordwise]
-        bias = np.repeat(np.float32(biases), self.units)
+        bias = np.repeat(np.array(biases, np.float32), self.units)
         gains = np.ones(width, np.float32)
         gains[2 * self.units : 3 * self.units] = gain
 
