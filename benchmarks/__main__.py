@@ -41,8 +41,8 @@ def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
     yield from points.items()
     torch, reference = points["DistilBERT, PyTorch"], None
     paths = {
-        "TensorFlow, no XLA": (BUNDLED, False),
-        "TensorFlow": (BUNDLED, True),
+        "TensorFlow, not compiled": (BUNDLED, False),
+        "TensorFlow, warmed up": (BUNDLED, True),
         "ONNX": (onnx, False),
     }
     for name, (source, xla) in paths.items():
@@ -55,7 +55,6 @@ def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
         figures["one_times_torch"] = torch["one_warm_ms"] / figures["one_warm_ms"]
         points[f"gebidaf, {name}"] = figures
         yield f"Python, {name}", figures
-    del points["gebidaf, TensorFlow, no XLA"]
     if options.plot:
         plots.speed_against_f1(points, len(sample), options.plot)
     for name, source in (("TensorFlow", BUNDLED), ("ONNX", onnx)):

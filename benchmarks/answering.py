@@ -5,8 +5,8 @@ import http.client
 import json
 import subprocess
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -38,15 +38,12 @@ def python(
 
     sampled = [(example.question, example.context) for example in sample]
     reader.answer(*pairs[0])
-    figures = {"questions_per_second": len(sampled) / seconds(ask_many, sampled)}
-    if xla:  # by itself, one dev set is too little work to compile for
-        vars(import_module("gebidaf.inference.keras_engine"))["_WINDOWS_WORTH_A_COMPILE"] = 1000
-        ask_many(pairs)
+    figures = {"warm_up_seconds": seconds(reader.warm_up)} if xla else {}
+    figures["questions_per_second"] = len(sampled) / seconds(ask_many, sampled)
     figures["dev_questions_per_second"] = len(pairs) / seconds(ask_many, pairs)
     offsets = [(found[pair][0].start, found[pair][0].end) for pair in pairs]
-    reader.warm_up()
     figures["one_warm_ms"] = median_ms(reader.answer, sample[::3])
-    return figures | {"f1": f1(sample), "dev_f1": f1(dev)}, offsets
+    return figures | {"f1": f1(sample), "dev_f1": f1(dev), "peak_gb": peak_gb()}, offsets
 
 
 def long_document(source: str | Path, dev: Sequence[Example]) -> Figures:
@@ -78,21 +75,31 @@ def untrained(name: str, sample: Sequence[Example], text: str, folder: Path) -> 
     return figures | {"one_warm_ms": median_ms(reader.answer, [first] * 20)}
 
 
+def _client(port: int) -> Callable[[str, str], None]:
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+
+    def ask(question: str, context: str) -> None:
+        body = json.dumps({"question": question, "context": context})
+        connection.request("POST", "/answer", body, {"Content-Type": "application/json"})
+        assert "answers" in json.load(connection.getresponse())
+
+    return ask
+
+
 def over_http(sample: Sequence[Example], dev: Sequence[Example]) -> Figures:
     arguments = [*GEBIDAF, "--mode=serve", "--port=0"]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
         try:
             line = next(line for line in server.stderr or () if "serving on" in line)
-            connection = http.client.HTTPConnection("127.0.0.1", int(line.rpartition(":")[2]))
-
-            def ask(question: str, context: str) -> None:
-                body = json.dumps({"question": question, "context": context})
-                connection.request("POST", "/answer", body, {"Content-Type": "application/json"})
-                assert "answers" in json.load(connection.getresponse())
-
+            clients = [_client(int(line.rpartition(":")[2])) for _ in range(4)]
+            ask = clients[0]
             first = 1000 * seconds(ask, sample[0].question, sample[0].context)
+            with ThreadPoolExecutor(len(clients)) as pool:
+                shares = [sample[index :: len(clients)] for index in range(len(clients))]
+                together = seconds(lambda: list(pool.map(median_ms, clients, shares)))
             return {
                 "first_request_ms": first,
+                "four_clients_per_second": len(sample) / together,
                 "questions_per_second": len(sample) / seconds(median_ms, ask, sample),
                 "one_warm_ms": median_ms(ask, sample[::10]),
                 "100000_words_seconds": seconds(ask, dev[0].question, document(dev, 100_000)),

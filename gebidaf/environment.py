@@ -24,8 +24,8 @@ def spare_optional_imports() -> None:
 
 
 def one_thread_for_each_operation() -> None:
-    """For a process that is ours. One question's operations are too small to share out: handing
-    them between threads takes a fifth of its time. Batches and requests still run side by side."""
+    """For a process that is ours and compiles nothing. Plain graphs still run side by side, and
+    save a sixth of their time. Compiled ones would all queue for the one thread."""
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 

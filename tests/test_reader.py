@@ -39,9 +39,7 @@ def test_an_answer_is_found_wherever_the_windows_are_cut(reader, passages):
 def test_batches_follow_the_token_budget(reader, passages):
     member = reader.predictor.members[0]
     corpus = Corpus([(WHEN, [text]) for text in [" ".join(passages * 30)] + [TOWN] * 63])
-    shapes = [
-        shape for _, shape, _ in member._batches(member.batcher(corpus), member._windows(corpus))
-    ]
+    shapes = [job.shape for job in member._jobs(member.batcher(corpus), member._windows(corpus))]
     assert max(shape.rows * shape.context for shape in shapes) <= member.reading.batch_tokens
 
 
@@ -78,6 +76,21 @@ def test_batch_mates_and_compiling_change_no_answer(reader, passages, monkeypatc
     for [other] in others:
         assert (other.start, other.end) == (alone.start, alone.end)
         assert other.score == pytest.approx(alone.score, abs=1e-4)
+
+
+def test_after_a_warm_up_batches_run_compiled_and_answer_alike(passages, monkeypatch):
+    pairs = [(WHEN, f"{text[:80]}. {TOWN}") for text in passages[:8]]
+    warmed = Reader.load(context_len=64)
+    plain = warmed.answer_many(pairs)
+    engine = warmed.predictor.members[0].engine
+    monkeypatch.setattr(engine, "run", Mock(wraps=engine.run))
+    warmed.warm_up()
+    compiled = warmed.answer_many(pairs)
+    calls = [(call.args[0]["context"].shape, call.args[1]) for call in engine.run.call_args_list]
+    assert calls == [((1, 64), True), ((32, 64), True), ((32, 64), True)]
+    for [one], [other] in zip(plain, compiled, strict=True):
+        assert (other.start, other.end) == (one.start, one.end)
+        assert other.score == pytest.approx(one.score, abs=1e-4)
 
 
 def test_longer_lists_begin_with_shorter_ones(reader):

@@ -118,6 +118,8 @@ def answer(command: Command, given: Given) -> None:
     texts = (
         gebidaf.Collection.from_path(path) if path else gebidaf.Collection([command.context or ""])
     )
+    if not given.get("xla"):
+        one_thread_for_each_operation()
     reader = _reader(command, {"xla": False} | given)  # a typist would never earn a compile back
     for question in _typed_questions() if command.question is None else [command.question]:
         try:
@@ -163,7 +165,6 @@ def serve(command: Command, given: Given) -> None:
     require("serve", "fastapi", "uvicorn")
     from gebidaf.serving.server import listening, run
 
-    one_thread_for_each_operation()
     with listening(command.host, command.port) as socket:
         run(_reader(command, given), socket)
 

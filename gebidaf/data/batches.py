@@ -58,8 +58,11 @@ class Batcher:
         tokens = self.corpus.questions.firsts[questions, None] + columns
         return np.where(columns < kept, tokens + cut * (columns >= kept // 2), -1)
 
-    def batch(self, windows: np.ndarray, shape: Shape) -> Batch:
-        """Rows beyond the windows are all padding. The null token, if any, takes column 0."""
+    def batch(self, windows: np.ndarray, shape: Shape, tight: bool = False) -> Batch:
+        """Rows beyond the windows are all padding. The null token, if any, takes column 0.
+
+        A `tight` batch has hardly more word slots than words, so its shape depends on its text.
+        """
         text = np.full((shape.rows, shape.context + shape.question), PAD, np.int32)
         context, question = np.hsplit(text[: len(windows)], [shape.context])
         columns = np.arange(shape.context) - self.null_token
@@ -78,7 +81,8 @@ class Batcher:
         context, question = np.hsplit(
             local[:-2].astype(np.int32).reshape(text.shape), [shape.context]
         )
-        distinct = np.pad(distinct, (0, word_slots(shape, len(distinct)) - len(distinct)))
+        spare = -len(distinct) % 128 if tight else word_slots(shape, len(distinct)) - len(distinct)
+        distinct = np.append(distinct, np.full(spare, PAD))
         words = self.words[distinct]
         batch = {
             "context": context,

@@ -9,11 +9,11 @@ import numpy as np
 from gebidaf import backend
 from gebidaf.backend import Tensor
 from gebidaf.data.batches import Batch, Shape
-from gebidaf.inference.member import CALLS_BEFORE_COMPILING
 from gebidaf.models import Network
 
-# A compile takes seconds. It saves a third of a batch's time, and most of a single question's.
+# A compile takes seconds. It saves a quarter of a batch's time, and most of a single question's.
 _WINDOWS_WORTH_A_COMPILE = 4000
+_CALLS_BEFORE_COMPILING = 2
 
 
 class KerasEngine:
@@ -22,19 +22,24 @@ class KerasEngine:
     def __init__(self, network: Network, xla: bool) -> None:
         self.network = network
         self.xla = xla
-        self._on_cpu = backend.on_cpu()
+        self.on_cpu = backend.on_cpu()
+        self._expected: set[Shape] = set()
         self._single_calls = 0
         self._windows_seen: Counter[Shape] = Counter()
         self._graphs = {compiled: self._graph(compiled) for compiled in (False, True)}
 
     def compiles(self, shape: Shape, windows: int) -> bool:
-        if not self.xla or not backend.ON_TENSORFLOW:
-            return self.xla  # JAX has no graph for all shapes
+        # JAX has no graph for all shapes.
+        if not self.xla or not backend.ON_TENSORFLOW or shape in self._expected:
+            return self.xla
         if shape.rows == 1:
             self._single_calls += 1
-            return self._single_calls > CALLS_BEFORE_COMPILING
+            return self._single_calls > _CALLS_BEFORE_COMPILING
         self._windows_seen[shape] += windows
-        return windows > shape.rows // 2 and self._windows_seen[shape] >= _WINDOWS_WORTH_A_COMPILE
+        return self._windows_seen[shape] >= _WINDOWS_WORTH_A_COMPILE
+
+    def expect(self, shape: Shape) -> None:
+        self._expected.add(shape)
 
     def run(self, batch: Batch, compiled: bool) -> Batch:
         with self._executor(compiled):
@@ -43,7 +48,7 @@ class KerasEngine:
 
     def _executor(self, compiled: bool) -> AbstractContextManager[None]:
         """A scan's many small operations cost less run in order. Threads come from the batches."""
-        if compiled or not (backend.ON_TENSORFLOW and self._on_cpu):
+        if compiled or not (backend.ON_TENSORFLOW and self.on_cpu):
             return nullcontext()
         return backend.tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
 
@@ -53,4 +58,6 @@ class KerasEngine:
             apply = backend.compiled(lambda *inputs: network.apply(*inputs)[0], compiled)
             variables = network.named_variables().values()
             return lambda batch: apply([variable.value for variable in variables], batch)
-        return backend.compiled_for_batches(lambda batch: network(batch), compiled)
+        graph = backend.compiled_for_batches(lambda batch: network(batch), compiled)
+        # Left to itself, a graph takes a fifth of a millisecond longer to convert its arguments.
+        return lambda batch: graph({name: backend.tf.constant(x) for name, x in batch.items()})

@@ -7,8 +7,9 @@ from typing import Any
 
 from gebidaf.config import Runtime, pick
 from gebidaf.errors import InputError
-from gebidaf.inference.member import Engine, Member
+from gebidaf.inference.member import Member
 from gebidaf.inference.onnx_engine import ONNX_FILE, OnnxEngine
+from gebidaf.inference.planning import Engine
 from gebidaf.inference.predictor import Predictor
 from gebidaf.inference.saved import SavedModel
 

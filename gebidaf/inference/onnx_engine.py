@@ -10,6 +10,8 @@ ONNX_FILE = "model.onnx"
 
 
 class OnnxEngine:
+    on_cpu = True
+
     def __init__(self, path: Path) -> None:
         require("onnx", "onnxruntime")
         import onnxruntime
@@ -28,6 +30,9 @@ class OnnxEngine:
 
     def compiles(self, shape: Shape, windows: int) -> bool:
         return False
+
+    def expect(self, shape: Shape) -> None:
+        """ONNX Runtime has nothing to compile."""
 
     def run(self, batch: Batch, compiled: bool) -> Batch:
         return dict(zip(self._outputs, self._session.run(None, batch), strict=True))

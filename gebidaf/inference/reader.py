@@ -16,7 +16,6 @@ from gebidaf.errors import InputError
 from gebidaf.inference.collection import Collection, Excerpt
 from gebidaf.inference.decoding import Evidence
 from gebidaf.inference.loading import Source, load_predictor
-from gebidaf.inference.member import CALLS_BEFORE_COMPILING, SINGLE_SIZES
 from gebidaf.inference.predictor import Answer, Predictor, slice_answers
 
 Context = str | Sequence[str] | Path | Collection
@@ -73,11 +72,15 @@ class Reader:
         """
         return cls(load_predictor(source, weigh_by_f1, settings))
 
-    def warm_up(self) -> None:
-        """Compiles now what single questions would otherwise wait for, once for each length."""
-        longest = max(member.reading.context_len for member in self.predictor.members)
-        for size in [1] * CALLS_BEFORE_COMPILING + [*SINGLE_SIZES, longest]:
-            self.answer("Ready?", "yes " * max(size - 1, 1))
+    def warm_up(self, batches: bool = True) -> None:
+        """Compiles for all lengths now, which makes later answers quicker.
+
+        Without `batches` it leaves out `answer_many` and long texts, in under half the time.
+        """
+        for member in self.predictor.members:
+            member.warm_up(singly=True)
+            if batches:
+                member.warm_up(singly=False)
 
     def answer(
         self, question: str, context: Context, top_k: int = 1, min_score: float | None = None

@@ -25,7 +25,7 @@ def listening(host: str, port: int) -> socket.socket:
 
 
 def run(reader: Reader, server: socket.socket) -> None:
-    reader.warm_up()
+    reader.warm_up(batches=False)
     host, port = server.getsockname()[:2]
     logger.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
     uvicorn.Server(uvicorn.Config(create_app(reader), log_level="warning")).run([server])
