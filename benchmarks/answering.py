@@ -42,7 +42,8 @@ def python(
     figures["questions_per_second"] = len(sampled) / seconds(ask_many, sampled)
     figures["dev_questions_per_second"] = len(pairs) / seconds(ask_many, pairs)
     offsets = [(found[pair][0].start, found[pair][0].end) for pair in pairs]
-    figures["one_warm_ms"] = median_ms(reader.answer, sample[::3])
+    # The peers' questions, five times over, since one round is too short to average out noise.
+    figures["one_warm_ms"] = median_ms(reader.answer, [*sample[::5]] * 5)
     return figures | {"f1": f1(sample), "dev_f1": f1(dev), "peak_gb": peak_gb()}, offsets
 
 
@@ -101,7 +102,7 @@ def over_http(sample: Sequence[Example], dev: Sequence[Example]) -> Figures:
                 "first_request_ms": first,
                 "four_clients_per_second": len(sample) / together,
                 "questions_per_second": len(sample) / seconds(median_ms, ask, sample),
-                "one_warm_ms": median_ms(ask, sample[::10]),
+                "one_warm_ms": median_ms(ask, sample[::5]),
                 "100000_words_seconds": seconds(ask, dev[0].question, document(dev, 100_000)),
             }
         finally:

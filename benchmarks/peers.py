@@ -33,7 +33,7 @@ def distilbert(examples: Sequence[Example], int8: bool) -> Figures:
 
     pairs = [(example.question, example.context) for example in examples]
     ask_many(pairs[:_BATCH])
-    one = median_ms(lambda question, context: ask_many([(question, context)]), examples[::10])
+    one = median_ms(lambda question, context: ask_many([(question, context)]), examples[::5])
     return {
         "questions_per_second": len(pairs) / seconds(ask_many, pairs),
         "one_warm_ms": one,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gebidaf.inference.reader import Reader
     from gebidaf.training.session import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Answer",
     "Collection",

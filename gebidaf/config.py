@@ -128,7 +128,7 @@ class Reading(Settings):
     question_len: int = setting(27, "Tokens per question; longer ones lose their middle.", 2, 512)
     beam_search_size: int = setting(5, "Beam; 0 is exact, 1 is two free argmaxes.", 0, 1000)
     max_ans_len: int = setting(15, "Most tokens from an answer's first to its last.", 0, 1024)
-    batch_tokens: int = setting(8192, "Context tokens per batch in prediction.", 1)
+    batch_tokens: int = setting(8192, "The most context tokens in a batch, in prediction.", 1)
 
 
 @dataclass(frozen=True)

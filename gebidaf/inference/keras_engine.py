@@ -19,14 +19,15 @@ _CALLS_BEFORE_COMPILING = 2
 class KerasEngine:
     """A one-off answer runs as a plain graph. Repeated or large work waits for XLA."""
 
-    def __init__(self, network: Network, xla: bool) -> None:
+    def __init__(self, network: Network, xla: bool, frozen: bool = False) -> None:
+        """A `frozen` network never changes, so its weights are compiled in, which is quicker."""
         self.network = network
         self.xla = xla
         self.on_cpu = backend.on_cpu()
         self._expected: set[Shape] = set()
         self._single_calls = 0
         self._windows_seen: Counter[Shape] = Counter()
-        self._graphs = {compiled: self._graph(compiled) for compiled in (False, True)}
+        self._graphs = {False: self._graph(False, False), True: self._graph(True, frozen)}
 
     def compiles(self, shape: Shape, windows: int) -> bool:
         # JAX has no graph for all shapes.
@@ -52,12 +53,20 @@ class KerasEngine:
             return nullcontext()
         return backend.tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
 
-    def _graph(self, compiled: bool) -> Callable[[Batch], dict[str, Tensor]]:
-        network = self.network
+    def _graph(self, compiled: bool, frozen: bool) -> Callable[[Batch], dict[str, Tensor]]:
+        network, variables = self.network, self.network.named_variables().values()
         if not backend.ON_TENSORFLOW:
             apply = backend.compiled(lambda *inputs: network.apply(*inputs)[0], compiled)
-            variables = network.named_variables().values()
             return lambda batch: apply([variable.value for variable in variables], batch)
-        graph = backend.compiled_for_batches(lambda batch: network(batch), compiled)
+        tf = backend.tf
+
+        def forward(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+            if not frozen:
+                return network(batch)
+            with tf.init_scope():
+                arrays = [variable.numpy() for variable in variables]
+            return network.apply([tf.constant(array) for array in arrays], batch)[0]
+
+        graph = backend.compiled_for_batches(forward, compiled)
         # Left to itself, a graph takes a fifth of a millisecond longer to convert its arguments.
-        return lambda batch: graph({name: backend.tf.constant(x) for name, x in batch.items()})
+        return lambda batch: graph({name: tf.constant(array) for name, array in batch.items()})

@@ -46,4 +46,4 @@ def _engine(model: SavedModel, runtime: Runtime) -> Engine:
     network = build_network(model.architecture)
     logger.info("device: %s", device_names()[0])
     network.assign(network.ordered(model.weights))
-    return KerasEngine(network, runtime.xla)
+    return KerasEngine(network, runtime.xla, frozen=True)

@@ -9,9 +9,8 @@ from gebidaf.config import Reading
 from gebidaf.data.batches import Batch, Shape
 from gebidaf.environment import usable_cores
 
-# Few sizes, since each is a wait for the compiler.
-_SINGLE_SIZES = (96, 144, 192, 256)
-_BATCH_SIZES = (64, 104, 128, 160, 200, 256, 320)
+_SIZES = (64, 104, 128, 160, 200, 256, 320)
+"""Few, since each is a wait for the compiler."""
 _MOST_READ_SINGLY = 4
 _COMPILED_CPU_TOKENS = 2048
 """Compiled, a batch this small is nearly as quick for each row as a large one."""
@@ -45,11 +44,10 @@ def threads() -> int:
 
 def fixed_shapes(reading: Reading, singly: bool, on_cpu: bool) -> list[Shape]:
     """The shapes that may be compiled, shortest first."""
-    sizes = _SINGLE_SIZES if singly else _BATCH_SIZES
     tokens = min(reading.batch_tokens, _COMPILED_CPU_TOKENS) if on_cpu else reading.batch_tokens
     return [
         Shape(1 if singly else max(tokens // size, 1), size, reading.question_len)
-        for size in [*(size for size in sizes if size < reading.context_len), reading.context_len]
+        for size in [*(size for size in _SIZES if size < reading.context_len), reading.context_len]
     ]
 
 

@@ -75,7 +75,7 @@ class Reader:
     def warm_up(self, batches: bool = True) -> None:
         """Compiles for all lengths now, which makes later answers quicker.
 
-        Without `batches` it leaves out `answer_many` and long texts, in under half the time.
+        Without `batches` it leaves out `answer_many` and long texts, in half the time.
         """
         for member in self.predictor.members:
             member.warm_up(singly=True)
