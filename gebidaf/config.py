@@ -52,6 +52,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "word_pieces": BUNDLED,
         "optimizer": "muon",
         "learning_rate": 0.004,
+        "weight_decay": 0.1,
         "batch_size": 64,
         "dropout": 0.1,
         "num_epochs": 3,
@@ -65,6 +66,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 FINE_TUNING: dict[str, Any] = {
     "optimizer": "muon",
     "learning_rate": 0.001,
+    "weight_decay": 0.0,
     "batch_size": 16,
     "num_epochs": 4,
     "warmup_steps": 10,
