@@ -64,12 +64,18 @@ class Member:
         [job] = self._jobs(batcher, window)
         return self._outputs(batcher, window, job)["attention"][0, null : null + length, :asked]
 
-    def warm_up(self, singly: bool) -> None:
+    def warm_up(self, batches: bool) -> None:
         corpus = Corpus([("Ready?", ["Yes"])])
-        for shape in fixed_shapes(self.reading, singly, self.engine.on_cpu):
+        batcher, window = self.batcher(corpus), self._windows(corpus)
+        shapes = fixed_shapes(self.reading, True, self.engine.on_cpu)
+        if batches:
+            shapes += fixed_shapes(self.reading, False, self.engine.on_cpu)
+        else:  # batches will run as the plain graph, which takes a trace
+            self._outputs(batcher, window, Job(np.array([0]), shapes[0], False))
+        for shape in shapes:
             self.engine.expect(shape)
             job = Job(np.array([0]), shape, self.engine.compiles(shape, 1))
-            self._outputs(self.batcher(corpus), self._windows(corpus), job)
+            self._outputs(batcher, window, job)
             release_freed_memory()
 
     def _windows(self, corpus: Corpus) -> np.ndarray:

@@ -78,9 +78,7 @@ class Reader:
         Without `batches` it leaves out `answer_many` and long texts, in half the time.
         """
         for member in self.predictor.members:
-            member.warm_up(singly=True)
-            if batches:
-                member.warm_up(singly=False)
+            member.warm_up(batches)
 
     def answer(
         self, question: str, context: Context, top_k: int = 1, min_score: float | None = None
