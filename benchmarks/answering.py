@@ -13,8 +13,8 @@ from typing import Any
 from benchmarks.timing import Figures, command, document, median_ms, peak_gb, seconds
 from gebidaf import Reader
 from gebidaf.config import BUNDLED, configure
-from gebidaf.data.examples import Example
 from gebidaf.evaluation.metrics import score
+from gebidaf.formats.examples import Example
 from gebidaf.inference.saved import SavedModel
 
 GEBIDAF = [sys.executable, "-m", "gebidaf"]

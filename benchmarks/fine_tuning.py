@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from gebidaf import Reader, evaluate, read_dataset, train
-from gebidaf.data.inspection import as_squad
 from gebidaf.files import write_json
+from gebidaf.formats.inspection import as_squad
 
 
 def main(path: str) -> None:

@@ -10,9 +10,9 @@ import sys
 
 from gebidaf import Reader, read_dataset
 from gebidaf.data.corpus import LabelledCorpus
-from gebidaf.data.examples import CLASS_HALF
 from gebidaf.evaluation.assessment import Assessment
 from gebidaf.evaluation.metrics import score
+from gebidaf.formats.examples import CLASS_HALF
 
 
 def main(dev_path: str, *runs: str) -> None:

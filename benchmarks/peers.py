@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.timing import Figures, median_ms, seconds
-from gebidaf.data.examples import Example
 from gebidaf.evaluation.metrics import score
+from gebidaf.formats.examples import Example
 from gebidaf.inference.decoding import Evidence, WindowLogits, decode
 
 NAME = "distilbert/distilbert-base-cased-distilled-squad"

@@ -10,9 +10,9 @@ from statistics import fmean
 
 from gebidaf import Answer, Reader, read_dataset
 from gebidaf.config import BUNDLED
-from gebidaf.data.examples import Example
 from gebidaf.evaluation.calibration import calibration_error
 from gebidaf.evaluation.metrics import mark, score
+from gebidaf.formats.examples import Example
 
 _PASSAGES = 12
 _LONG_QUESTIONS = 600

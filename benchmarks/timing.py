@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from gebidaf.data.examples import Example
+from gebidaf.formats.examples import Example
 
 Figures = dict[str, float]
 

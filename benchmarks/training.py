@@ -11,8 +11,8 @@ from benchmarks.timing import Figures, peak_gb, seconds
 from gebidaf import read_dataset
 from gebidaf.config import configure
 from gebidaf.data.curriculum import Lesson
-from gebidaf.data.inspection import as_squad
 from gebidaf.environment import spare_optional_imports
+from gebidaf.formats.inspection import as_squad
 from gebidaf.training import schedule
 from gebidaf.training.materials import first_model, gather
 

@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gebidaf.data.datasets import read_dataset
     from gebidaf.errors import InputError
     from gebidaf.evaluation.scoring import evaluate, predict
+    from gebidaf.formats.datasets import read_dataset
     from gebidaf.inference.collection import Collection
     from gebidaf.inference.export import export
     from gebidaf.inference.predictor import Answer
@@ -36,7 +36,7 @@ _HOMES = {
     "evaluate": "evaluation.scoring",
     "export": "inference.export",
     "predict": "evaluation.scoring",
-    "read_dataset": "data.datasets",
+    "read_dataset": "formats.datasets",
     "train": "training.session",
 }
 

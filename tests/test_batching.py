@@ -10,10 +10,10 @@ from gebidaf.data.batches import WINDOW, Batcher, Shape
 from gebidaf.data.buckets import assign_buckets, choose_buckets
 from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus, TrainingCorpus
 from gebidaf.data.curriculum import Curriculum
-from gebidaf.data.examples import Example
 from gebidaf.data.tokens import tokenize
-from gebidaf.data.vocabulary import Vocabulary
 from gebidaf.data.windows import window_starts
+from gebidaf.formats.examples import Example
+from gebidaf.vectors.vocabulary import Vocabulary
 
 VOCABULARY = Vocabulary.load(BUNDLED_DIR)
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from gebidaf import InputError, read_dataset
-from gebidaf.data.starter_files import write_starter_files
+from gebidaf.formats.starter_files import write_starter_files
 
 CONTEXT = "The naïve mill burned in 1903; its wheel, of oak, survived."
 ROWS = [("a", "When did it burn?", "1903", 25), ("b", "What is the wheel made of?", "oak", 45)]

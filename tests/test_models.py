@@ -9,8 +9,8 @@ from gebidaf.backend import keras
 from gebidaf.config import BUNDLED_DIR, PRESETS, configure
 from gebidaf.data.batches import WINDOW, Batcher, Shape
 from gebidaf.data.corpus import Corpus
-from gebidaf.data.vocabulary import Vocabulary
 from gebidaf.models import build_network
+from gebidaf.vectors.vocabulary import Vocabulary
 
 VOCABULARY = Vocabulary.load(BUNDLED_DIR)
 ABLATIONS = [

@@ -11,9 +11,10 @@ from safetensors.numpy import save_file
 
 from gebidaf import InputError
 from gebidaf.config import BUNDLED_DIR
-from gebidaf.data import downloads, glove
-from gebidaf.data.vocabulary import Vocabulary
-from gebidaf.data.word_pieces import read_word_pieces
+from gebidaf.formats import downloads
+from gebidaf.vectors import glove
+from gebidaf.vectors.vocabulary import Vocabulary
+from gebidaf.vectors.word_pieces import read_word_pieces
 
 VECTORS = "4 2\r\nsun 0.5 1\r\n.\xa0. 2 3\r\nat 5 4 -5e-1 \r\n\x85 6 7\r\n".encode()
 

@@ -18,7 +18,7 @@ from gebidaf.errors import InputError, require
 from gebidaf.files import check_output, read_json, write_json
 
 if TYPE_CHECKING:
-    from gebidaf.data.examples import Dataset
+    from gebidaf.formats.examples import Dataset
 
 logger = logging.getLogger(__name__)
 Given = dict[str, Any]
@@ -151,7 +151,7 @@ def _typed_questions() -> Iterator[str]:
 
 def check_data(command: Command, given: Given) -> None:
     """read json_in_path as training would, and report repairs and skips"""
-    from gebidaf.data.inspection import as_squad, summarise
+    from gebidaf.formats.inspection import as_squad, summarise
 
     dataset = _dataset(command)
     if command.json_out_path:
@@ -179,7 +179,7 @@ def export(command: Command, given: Given) -> None:
 
 
 def _dataset(command: Command) -> "Dataset":
-    from gebidaf.data.datasets import read_dataset
+    from gebidaf.formats.datasets import read_dataset
 
     if not command.json_in_path:
         raise InputError(f"--mode={command.mode} needs --json_in_path")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from gebidaf.cli.terminal import as_a_command
 from gebidaf.config import Architecture, Sources
-from gebidaf.data import downloads
-from gebidaf.data.datasets import read_dataset
-from gebidaf.data.starter_files import write_starter_files
+from gebidaf.formats import downloads
+from gebidaf.formats.datasets import read_dataset
+from gebidaf.formats.starter_files import write_starter_files
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Files to examples to tokens to windows to batches, in NumPy alone."""
+"""Batching: examples to tokens to windows to padded arrays."""

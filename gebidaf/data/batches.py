@@ -9,8 +9,8 @@ from gebidaf.config import Architecture
 from gebidaf.data.corpus import Corpus, TrainingCorpus
 from gebidaf.data.features import match_features
 from gebidaf.data.tokens import NULL, PAD
-from gebidaf.data.vocabulary import Vocabulary, characters
-from gebidaf.data.word_table import WordTable
+from gebidaf.vectors.vocabulary import Vocabulary, characters
+from gebidaf.vectors.word_table import WordTable
 
 Batch = dict[str, np.ndarray]
 

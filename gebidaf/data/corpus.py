@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gebidaf.data.examples import Example
 from gebidaf.data.tokens import Lexicon, Texts
+from gebidaf.formats.examples import Example
 
 NO_TOKEN = -1
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gebidaf.data.tokens import NULL
-from gebidaf.data.vocabulary import SENTENCE_END_SHAPE
+from gebidaf.vectors.vocabulary import SENTENCE_END_SHAPE
 
 FEATURES = 10
 _NEIGHBOURS = 5

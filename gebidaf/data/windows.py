@@ -4,7 +4,7 @@ import numpy as np
 
 from gebidaf.data.batches import WINDOW, Batcher
 from gebidaf.data.corpus import NO_TOKEN, TrainingCorpus
-from gebidaf.data.vocabulary import SENTENCE_END_SHAPE
+from gebidaf.vectors.vocabulary import SENTENCE_END_SHAPE
 
 _LEAST_OVERLAP = 64
 _CROP_MARGIN = 12

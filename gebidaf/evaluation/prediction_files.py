@@ -5,9 +5,9 @@ import io
 from collections.abc import Mapping
 from pathlib import Path
 
-from gebidaf.data.sheets import read_rows
 from gebidaf.errors import InputError
 from gebidaf.files import read_json, read_text, write_json, write_text
+from gebidaf.formats.sheets import read_rows
 
 
 def write_predictions(path: Path, predictions: Mapping[str, str]) -> None:

@@ -8,12 +8,12 @@ from statistics import fmean
 
 from jinja2 import Environment, PackageLoader
 
-from gebidaf.data.examples import Dataset, Example
-from gebidaf.data.labels import locate
 from gebidaf.data.tokens import split_words
 from gebidaf.evaluation import figures
 from gebidaf.evaluation.metrics import Mark, mark
 from gebidaf.files import write_text
+from gebidaf.formats.examples import Dataset, Example
+from gebidaf.formats.labels import locate
 
 QUESTION_TYPES = ("what", "when", "who", "where", "how", "other")
 _ERRORS_OF_A_KIND = 30

@@ -17,10 +17,10 @@ from gebidaf.config import (
     check_names,
     pick,
 )
-from gebidaf.data.vocabulary import Vocabulary
 from gebidaf.errors import InputError
 from gebidaf.files import read_json, write_json
 from gebidaf.tensor_files import FORMAT_VERSION, check_format, read_tensors, write_tensors
+from gebidaf.vectors.vocabulary import Vocabulary
 
 SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"

@@ -6,9 +6,9 @@ import keras
 from keras import ops
 
 from gebidaf.backend import Tensor
-from gebidaf.data.vocabulary import ALPHABET_SIZE, TAG_SIZES
 from gebidaf.layers.base import Block, dense
 from gebidaf.layers.mixtures import join
+from gebidaf.vectors.vocabulary import ALPHABET_SIZE, TAG_SIZES
 
 _CHARACTER_KERNEL = 5
 

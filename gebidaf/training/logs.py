@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from gebidaf.data.examples import Example
 from gebidaf.errors import InputError
 from gebidaf.files import write_text
+from gebidaf.formats.examples import Example
 
 _CARDS = 8
 _CARD_CHARS = 2000

@@ -12,16 +12,17 @@ from pathlib import Path
 import numpy as np
 
 from gebidaf.config import BUNDLED, BUNDLED_DIR, SAMPLE, SAMPLE_DIR, Config, Sources
-from gebidaf.data import downloads, glove
 from gebidaf.data.corpus import LabelledCorpus, TrainingCorpus
-from gebidaf.data.datasets import read_dataset
-from gebidaf.data.examples import Dataset, Example
 from gebidaf.data.tokens import has_words
-from gebidaf.data.vocabulary import Vocabulary, normal_form
-from gebidaf.data.word_pieces import read_word_pieces
-from gebidaf.data.word_table import WordTable
 from gebidaf.errors import InputError
+from gebidaf.formats import downloads
+from gebidaf.formats.datasets import read_dataset
+from gebidaf.formats.examples import Dataset, Example
 from gebidaf.inference.saved import SavedModel
+from gebidaf.vectors import glove
+from gebidaf.vectors.vocabulary import Vocabulary, normal_form
+from gebidaf.vectors.word_pieces import read_word_pieces
+from gebidaf.vectors.word_table import WordTable
 
 logger = logging.getLogger(__name__)
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from filelock import FileLock, Timeout
 
-from gebidaf.data import vocabulary
 from gebidaf.errors import InputError
 from gebidaf.files import replacing
 from gebidaf.inference.saved import BEST_FOLDER, SETTINGS_FILE, Fit, SavedModel
 from gebidaf.tensor_files import read_tensors, write_tensors
+from gebidaf.vectors import vocabulary
 
 
 @dataclass

@@ -17,7 +17,6 @@ from gebidaf.config import (
     configure,
     names_of,
 )
-from gebidaf.data.vocabulary import Vocabulary
 from gebidaf.errors import InputError
 from gebidaf.files import write_json
 from gebidaf.inference.saved import SavedModel
@@ -25,6 +24,7 @@ from gebidaf.training.logs import logging_to
 from gebidaf.training.materials import Materials, first_model, gather
 from gebidaf.training.run_folder import Checkpoint, RunFolder
 from gebidaf.training.schedule import check_recipe
+from gebidaf.vectors.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from gebidaf.data.word_table import WordTable
 from gebidaf.errors import InputError
 from gebidaf.files import read_json
+from gebidaf.vectors.word_table import WordTable
 
 _TABLE_NAME = re.compile(r"(^|\.)(word_embeddings|wte|shared|embed_tokens)\.weight$|^embeddings$")
 

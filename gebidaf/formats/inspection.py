@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
-from gebidaf.data.examples import Dataset, Example
+from gebidaf.formats.examples import Dataset, Example
 
 
 def summarise(dataset: Dataset) -> dict[str, Any]:

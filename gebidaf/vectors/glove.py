@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from gebidaf.data.word_table import WordTable
 from gebidaf.errors import InputError
+from gebidaf.vectors.word_table import WordTable
 
 COMMONEST_WORDS = 400_000
 _CHUNK_LINES = 20_000

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gebidaf.config import SAMPLE, SAMPLE_DIR
-from gebidaf.data import starter_files
-from gebidaf.data.examples import Dataset, Example
-from gebidaf.data.json_formats import read_json_records
-from gebidaf.data.labels import locate
-from gebidaf.data.records import Record
-from gebidaf.data.sheets import read_sheet_records
 from gebidaf.data.tokens import has_words
 from gebidaf.errors import InputError
 from gebidaf.files import read_text
+from gebidaf.formats import starter_files
+from gebidaf.formats.examples import Dataset, Example
+from gebidaf.formats.json_formats import read_json_records
+from gebidaf.formats.labels import locate
+from gebidaf.formats.records import Record
+from gebidaf.formats.sheets import read_sheet_records
 
 
 def read_dataset(path: str | Path) -> Dataset:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gebidaf.data.examples import Example
-from gebidaf.data.records import Record
 from gebidaf.data.tokens import covering_tokens, split_words, tokenize
 from gebidaf.errors import InputError
 from gebidaf.files import read_text, write_text
+from gebidaf.formats.examples import Example
+from gebidaf.formats.records import Record
 
 SUFFIXES = (".context", ".question", ".answer", ".span")
 

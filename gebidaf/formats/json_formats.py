@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gebidaf.data.records import Label, Record
 from gebidaf.errors import InputError
 from gebidaf.files import parse_json
+from gebidaf.formats.records import Label, Record
 
 
 def read_json_records(text: str, path: Path) -> tuple[str, Iterator[Record]]:

@@ -12,8 +12,8 @@ from zlib import crc32
 import numpy as np
 
 from gebidaf.data.corpus import TrainingCorpus
-from gebidaf.data.word_table import MAX_PIECES, NO_ROW, WordTable
 from gebidaf.tensor_files import pack_text, read_tensors, unpack_text, write_tensors
+from gebidaf.vectors.word_table import MAX_PIECES, NO_ROW, WordTable
 
 FILE_NAME = "vocabulary.safetensors"
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from gebidaf.data.json_formats import make_record
-from gebidaf.data.records import Record
 from gebidaf.errors import InputError
+from gebidaf.formats.json_formats import make_record
+from gebidaf.formats.records import Record
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50

@@ -1,0 +1,1 @@
+"""Data files: reading each format into examples, and checking their labels."""

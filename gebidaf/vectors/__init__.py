@@ -1,0 +1,1 @@
+"""Word vectors, and what a model knows about a word by its spelling."""
