@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gebidaf.documents.collection import Collection
     from gebidaf.errors import InputError
     from gebidaf.evaluation.scoring import evaluate, predict
     from gebidaf.formats.datasets import read_dataset
-    from gebidaf.inference.collection import Collection
+    from gebidaf.inference.answer import Answer
     from gebidaf.inference.export import export
-    from gebidaf.inference.predictor import Answer
     from gebidaf.inference.reader import Reader
     from gebidaf.training.session import train
 
@@ -29,8 +29,8 @@ __all__ = [
     "train",
 ]
 _HOMES = {
-    "Answer": "inference.predictor",
-    "Collection": "inference.collection",
+    "Answer": "inference.answer",
+    "Collection": "documents.collection",
     "InputError": "errors",
     "Reader": "inference.reader",
     "evaluate": "evaluation.scoring",

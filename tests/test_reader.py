@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gebidaf import Collection, InputError, Reader, evaluate, read_dataset
 from gebidaf.config import BUNDLED_DIR, MAX_DOCUMENT_CHARS
 from gebidaf.data.corpus import Corpus
-from gebidaf.inference import collection
+from gebidaf.documents import collection
 
 WHEN = "When was the old ferry retired?"
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from gebidaf.config import BUNDLED_DIR
 from gebidaf.data.corpus import Corpus, LabelledCorpus
+from gebidaf.documents.collection import Collection
 from gebidaf.errors import InputError
 from gebidaf.evaluation.assessment import Assessment
 from gebidaf.evaluation.metrics import score
 from gebidaf.evaluation.prediction_files import read_predictions
 from gebidaf.formats.datasets import read_dataset
 from gebidaf.formats.examples import Dataset
-from gebidaf.inference.collection import Collection
 from gebidaf.inference.predictor import Predictor
 from gebidaf.inference.reader import Reader, check_question
 

@@ -1,27 +1,13 @@
 """A model or an ensemble, from a corpus to slices of its text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from gebidaf.data.corpus import Corpus
+from gebidaf.inference.answer import Answer
 from gebidaf.inference.decoding import Evidence, Span, combine, decode
 from gebidaf.inference.member import Member
-
-
-@dataclass(frozen=True)
-class Answer:
-    text: str
-    start: int
-    """In code points, so that `context[start:end] == text`."""
-    end: int
-    score: float
-    """A probability, normalised once over all windows and passages of the question."""
-    passage: int = 0
-    """Which of the question's passages holds the answer."""
-    source: str | None = None
-    """The file that holds it, if the passages came from files."""
 
 
 class Predictor:

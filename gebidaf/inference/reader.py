@@ -12,11 +12,13 @@ from gebidaf.config import BUNDLED, MAX_QUESTION_CHARS, MAX_TOP_K
 from gebidaf.data.batches import WINDOW
 from gebidaf.data.corpus import Corpus
 from gebidaf.data.tokens import has_words
+from gebidaf.documents.collection import Collection, Excerpt
+from gebidaf.documents.document import sentence_around
 from gebidaf.errors import InputError
-from gebidaf.inference.collection import Collection, Excerpt
+from gebidaf.inference.answer import Answer
 from gebidaf.inference.decoding import Evidence
 from gebidaf.inference.loading import Source, load_predictor
-from gebidaf.inference.predictor import Answer, Predictor, slice_answers
+from gebidaf.inference.predictor import Predictor, slice_answers
 
 Context = str | Sequence[str] | Path | Collection
 
@@ -174,11 +176,16 @@ class Reader:
 
 def _placed(answer: Answer, excerpts: Sequence[Excerpt], collection: Collection) -> Answer:
     """An answer in an excerpt, as one in the document that the excerpt is from."""
-    document, shift, _ = excerpts[answer.passage]
+    passage, shift, _ = excerpts[answer.passage]
+    document = collection.documents[passage]
+    start, end = answer.start + shift, answer.end + shift
     return dataclasses.replace(
         answer,
-        start=answer.start + shift,
-        end=answer.end + shift,
-        passage=document,
-        source=collection.names[document] if collection.names else None,
+        start=start,
+        end=end,
+        passage=passage,
+        source=document.name,
+        sentence=document.text[slice(*sentence_around(document.text, start, end))],
+        line=document.line_at(start),
+        page=document.page_at(start),
     )

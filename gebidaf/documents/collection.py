@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gebidaf.config import MAX_COLLECTION_CHARS, MAX_DOCUMENT_CHARS
+from gebidaf.documents.document import Document
 from gebidaf.errors import InputError
 from gebidaf.files import read_text
 
@@ -40,6 +41,17 @@ class Collection:
         self.texts = texts
         self.names = names
         self.size = _checked_size(sum(map(len, texts)))
+        self.documents = [Document(names[i] if names else None, t) for i, t in enumerate(texts)]
+        self.skipped: list[tuple[str, str]] = []
+
+    @classmethod
+    def from_documents(
+        cls, documents: Sequence[Document], skipped: Sequence[tuple[str, str]] = ()
+    ) -> "Collection":
+        """`skipped` holds the name and the reason for each file that could not be read."""
+        collection = cls([one.text for one in documents], [one.name or "" for one in documents])
+        collection.documents, collection.skipped = list(documents), list(skipped)
+        return collection
 
     @classmethod
     def from_path(cls, path: str | Path) -> "Collection":

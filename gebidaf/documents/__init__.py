@@ -1,0 +1,1 @@
+"""Users' files as text, and the search for the parts that a reader should read."""
