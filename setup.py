@@ -22,6 +22,7 @@ setup(
     entry_points={"console_scripts": ["gebidaf = gebidaf.cli:main"]},
     install_requires=[
         "absl-py>=2.1",
+        "beautifulsoup4>=4.13",
         "bm25s>=0.2",
         "filelock>=3.15",
         "huggingface_hub>=0.30",

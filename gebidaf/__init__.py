@@ -3,6 +3,7 @@
 Names are imported at their first use, so that `import gebidaf` loads no backend.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
     from gebidaf.inference.export import export
     from gebidaf.inference.reader import Reader
     from gebidaf.training.session import train
+
+# These libraries report their use to their makers unless told otherwise before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.3.0"
 __all__ = [

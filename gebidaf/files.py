@@ -1,7 +1,9 @@
 """Reading text, and writing files so that a crash or a full disk never leaves half of one."""
 
 import gzip
+import io
 import json
+import logging
 import os
 import zlib
 from collections.abc import Iterator
@@ -11,27 +13,46 @@ from typing import Any
 
 from gebidaf.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 MAX_FILE_BYTES = 2**31
+_BLOCK_BYTES = 2**20
+_BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
 
 
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """A UTF-8 or UTF-16 file, gzipped or not, with its line ends as they are."""
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """A file's content, unpacked if its name ends in .gz."""
+    content = io.BytesIO()
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            raw = file.read(limit + 1)
-        if len(raw) > limit:
-            raise InputError(f"{path} is over the limit of {limit:,} bytes; split it")
-        return raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+            while block := file.read(_BLOCK_BYTES):
+                content.write(block)
+                if content.tell() > limit:
+                    raise InputError(f"{path} is over the limit of {limit:,} bytes; split it")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is not a whole gzip file: {error}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    return content.getvalue()
 
 
-def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """A UTF-8, UTF-16 or Windows-1252 file, gzipped or not, with its line ends as they are."""
+    from bs4.dammit import UnicodeDammit
+
+    raw = read_bytes(path, limit)
+    if not raw.strip(_BYTE_ORDER_MARKS):
+        return ""
+    decoded = UnicodeDammit(raw, user_encodings=[json.detect_encoding(raw), "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    if encoding == "windows-1252" and "\0" not in text:
+        logger.info("%s is not UTF-8, and is read as Windows-1252", path)
+    elif not encoding.startswith("utf") or decoded.contains_replacement_characters:
+        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
+    return text
+
+
+def parse_json(text: str | bytes, path: Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
@@ -39,12 +60,15 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         raise InputError(
             f"{place}: not valid JSON ({error.msg.removesuffix(' starting at')})"
         ) from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON ({error})") from None
     except RecursionError:
         raise InputError(f"{path}: the JSON is nested too deeply") from None
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(read_text(path), path)
+    """A file that a program wrote, which is in Unicode."""
+    return parse_json(read_bytes(path), path)
 
 
 @contextmanager

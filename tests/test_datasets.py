@@ -49,6 +49,7 @@ FILES = {
     "lines-named.json": "\r".join(map(json.dumps, FLAT)).encode(),
     "mrqa.jsonl.gz": gzip.compress(f'{{"header": {{}}}}\n{json.dumps(MRQA)}\n'.encode()),
     "plain.csv": sheet(",").encode(),
+    "windows.csv": sheet(",").encode("cp1252"),
     "spaced.csv": sheet(", ").encode(),
     "EXCEL.CSV": f"Quiz;;;\n\n{sheet(';', 'ID,Question, Context ,ANSWER')};;;\n".replace(
         "\n", "\r\n"
@@ -163,7 +164,7 @@ def test_quotes_in_typed_tab_separated_text_stay(tmp_path):
         ("x.json", b'[{"question": "Who?"}]', r"\[0\] has no context"),
         ("x.json", b'[{"question": ["Who?"], "context": "x"}]', "question should be text"),
         ("x.json.gz", FILES["squad.json.gz"][:-20], "gzip"),
-        ("x.csv", sheet(",").encode("cp1252"), "line 2: not UTF-8"),
+        ("x.csv", b"PK\3\4\x14\0\xe9\xe9", "save it as UTF-8"),
         ("x.csv", sheet(",", quote="").encode(), "line 2 has 6 cells under 4 columns"),
         ("x.csv", b'question,context\nWho?,"open\nWhy?,shut\n', "line 2: a quote is not closed"),
         ("x.csv", b"a,b\n1,2\n", "no header row"),

@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 
 from gebidaf.errors import InputError
 from gebidaf.files import read_json
+from gebidaf.hub import fetch
 from gebidaf.vectors.word_table import WordTable
 
 _TABLE_NAME = re.compile(r"(^|\.)(word_embeddings|wte|shared|embed_tokens)\.weight$|^embeddings$")
@@ -16,28 +17,14 @@ _TABLE_NAME = re.compile(r"(^|\.)(word_embeddings|wte|shared|embed_tokens)\.weig
 
 def read_word_pieces(source: str, width: int) -> WordTable:
     """`source` is a folder or a Hugging Face name, with model.safetensors and tokenizer.json."""
-    tokenizer = read_json(_fetch(source, "tokenizer.json")) | {"padding": None, "truncation": None}
-    rows = _reduce(_read_rows(_fetch(source, "model.safetensors")), width)
+    tokenizer = read_json(fetch(source, "tokenizer.json")) | {"padding": None, "truncation": None}
+    rows = _reduce(_read_rows(fetch(source, "model.safetensors")), width)
     if len(tokenizer["model"]["vocab"]) > len(rows):
         raise InputError(f"{source}: the tokenizer has more pieces than the table has rows")
     scales = np.maximum(np.abs(rows).max(1), 1e-9) / 127
     quantised = np.rint(rows / scales[:, None]).astype(np.int8)
     index = json.dumps(tokenizer, ensure_ascii=False, separators=(",", ":"))
     return WordTable(quantised, scales.astype(np.float32), index, True)
-
-
-def _fetch(source: str, name: str) -> Path:
-    if Path(source).is_dir():
-        return Path(source) / name
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(source, name))
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"{source} is no folder, and its {name} is not to be had: {reason}"
-        ) from None
 
 
 def _read_rows(path: Path) -> np.ndarray:
