@@ -109,7 +109,8 @@ def test_an_unanswerable_question_is_cropped_where_it_seems_answered():
     examples = [Example("1", "Which zebra bought a trombone?", passage, ())] * 200
     lessons = curriculum(examples, True, crop_len=20).first_epoch(cropped=True)
     first = np.concatenate([lesson.windows["first_token"] for lesson in lessons])
-    assert np.mean((first <= 41) & (first + 19 > 44)) > 0.55  # by chance, a quarter
+    assert ((first <= 41) & (first + 19 > 44)).all()
+    assert len(set(first)) > 1
 
 
 def test_crops_come_first_and_a_resume_sees_the_same_lessons(sample):

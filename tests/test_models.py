@@ -35,6 +35,20 @@ def test_padding_and_batch_mates_change_nothing(settings):
         assert np.isfinite(beside[name]).all()
 
 
+def test_the_seed_decides_every_random_weight():
+    architecture = configure({"model_name": "charbidaf_attention", "hidden_size": 6}).architecture
+
+    def kernels(seed):
+        keras.utils.set_random_seed(seed)
+        variables = build_network(architecture).named_variables()
+        return {name: v.numpy() for name, v in variables.items() if name.endswith("kernel")}
+
+    first, again, other = kernels(1), kernels(1), kernels(2)
+    for name, kernel in first.items():
+        assert np.array_equal(kernel, again[name]), name
+        assert not np.array_equal(kernel, other[name]), name
+
+
 def test_batch_norm_leaves_padding_out_of_its_statistics():
     architecture = configure({"hidden_size": 6, "embedding_size": 256}).architecture
     network = build_network(architecture)

@@ -1,5 +1,7 @@
 """Cutting passages into windows: overlapping ones to predict from, and drawn ones to train on."""
 
+from functools import cached_property
+
 import numpy as np
 
 from gebidaf.data.batches import WINDOW, Batcher
@@ -8,6 +10,7 @@ from gebidaf.vectors.vocabulary import SENTENCE_END_SHAPE
 
 _LEAST_OVERLAP = 64
 _CROP_MARGIN = 12
+_DECOY_LEN = 16
 _CANDIDATES = 4
 _OTHER_ARTICLE_SHARE = 0.25
 _OWN_PASSAGE_SHARE = 0.3
@@ -42,21 +45,17 @@ class WindowSampler:
         corpus = self.corpus
         questions = np.arange(len(corpus))
         windows = self._anywhere(questions, corpus.passage, capacity, rng)
-        (start, end), answered = corpus.labels.T, corpus.answered
+        (start, end), answered = self._anchors.T, corpus.answered
 
-        # Keep some text on both sides of the answer, where the evidence usually is.
+        # Keep some text on both sides of the anchor, where the evidence usually is.
         slack = np.maximum(windows["length"] - (end - start + 1), 0)
         margin = np.minimum(_CROP_MARGIN, slack // 3)
         lowest = corpus.passages.firsts[corpus.passage]
         highest = lowest + corpus.passages.lengths[corpus.passage] - windows["length"]
-        first = np.clip(start - rng.integers(margin, slack - margin + 1), lowest, highest)
-        windows["first_token"][answered] = first[answered]
-        # Most of a passage is plainly beside an unanswerable question, and would teach nothing.
-        misled = questions[~answered & (highest > lowest)]
-        passages = [corpus.passage[misled]] * _CANDIDATES
-        windows[misled], _ = self._most_tempting(misled, passages, capacity, rng)
+        first = start - rng.integers(margin, slack - margin + 1)
+        windows["first_token"] = np.clip(first, lowest, highest)
         if negatives:
-            self._cut_some_to_a_sentence(windows, answered, corpus.labels, rng)
+            self._cut_some_to_a_sentence(windows, self._anchors, rng)
         labels = corpus.labels - windows["first_token"][:, None]
         labels = np.minimum(labels, windows["length"][:, None] - 1)
         windows["labels"][answered] = labels[answered]
@@ -72,6 +71,28 @@ class WindowSampler:
         return np.append(
             windows, self._negatives(np.append(long, extra), own_passage, capacity, rng)
         )
+
+    @cached_property
+    def _anchors(self) -> np.ndarray:
+        """The span that each question's window is cut round: its answer, or else a decoy.
+
+        The decoy is the stretch of the passage that shares most with the question. A window cut
+        elsewhere would hold fewer question words than an answer's does, and give its label away.
+        """
+        corpus, words = self.corpus, self.batcher.words
+        stems, rarity = words["stem"], words["rarity"]
+        anchors = corpus.labels.copy()
+        for question in np.flatnonzero(~corpus.answered).tolist():
+            tokens = corpus.passages.tokens_of(corpus.passage[question])
+            asked = corpus.questions.words[corpus.questions.tokens_of(question)]
+            matches = stems[asked][:, None] == stems[corpus.passages.words[tokens]]
+            length = min(_DECOY_LEN, matches.shape[1])
+            seen = np.cumsum(np.c_[np.zeros(len(asked), bool), matches], 1)
+            shared = rarity[asked] @ (seen[:, length:] > seen[:, : seen.shape[1] - length])
+            best = np.flatnonzero(shared == shared.max())
+            first = tokens.start + best[len(best) // 2]
+            anchors[question] = first, first + max(length - 1, 0)
+        return anchors
 
     def _anywhere(
         self, questions: np.ndarray, passages: np.ndarray, capacity: int, rng: np.random.Generator
@@ -107,14 +128,14 @@ class WindowSampler:
         best, temptation = self._most_tempting(questions, candidates, capacity, rng)
         best = best[temptation >= 0]
         middles = np.repeat((best["first_token"] + best["length"] // 2)[:, None], 2, 1)
-        self._cut_some_to_a_sentence(best, np.ones(len(best), bool), middles, rng)
+        self._cut_some_to_a_sentence(best, middles, rng)
         return best
 
     def _cut_some_to_a_sentence(
-        self, windows: np.ndarray, may_cut: np.ndarray, kept: np.ndarray, rng: np.random.Generator
+        self, windows: np.ndarray, kept: np.ndarray, rng: np.random.Generator
     ) -> None:
         """Users bring shorter passages than SQuAD has. `kept` is a span that has to stay."""
-        cut = may_cut & (rng.random(len(windows)) < _SENTENCE_SHARE)
+        cut = rng.random(len(windows)) < _SENTENCE_SHARE
         first, length = windows["first_token"][cut], windows["length"][cut]
         before, after = self._sentence_ends.searchsorted(kept[cut]).T
         new_first = np.maximum(first, self._sentence_ends[before - 1] + 1)

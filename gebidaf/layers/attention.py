@@ -7,6 +7,7 @@ from keras import ops
 
 from gebidaf.backend import Tensor
 from gebidaf.layers.base import Block, dense, mask_logits, masked_softmax
+from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.mixtures import Mixture, Wide, bilinear_products, dot_products, mix, multiplied
 
 
@@ -40,7 +41,8 @@ class BidirectionalAttention(Block):
     """BiDAF's [c; a; c * a; c * b], and the context-to-question weights.
 
     b is one summary of the context by its best matches (`by_max`, the first paper), or
-    second-level attention for each token (the second paper).
+    second-level attention for each token (the second paper). `drop` acts only on what the
+    similarity sees.
     """
 
     def __init__(self, by_max: bool, **kwargs: Any) -> None:
@@ -49,9 +51,15 @@ class BidirectionalAttention(Block):
         self.similarity = TrilinearSimilarity(name="similarity")
 
     def call(
-        self, context: Tensor, question: Tensor, in_context: Tensor, in_question: Tensor
+        self,
+        context: Tensor,
+        question: Tensor,
+        in_context: Tensor,
+        in_question: Tensor,
+        drop: Dropout | None = None,
     ) -> tuple[list[Wide], Tensor]:
-        similarity = self.similarity(context, question)
+        drop = drop or Dropout()
+        similarity = self.similarity(drop(context), drop(question))
         attended = attend(similarity, question, in_question)
         if self.by_max:
             best = ops.max(mask_logits(similarity, in_question[:, None, :]), 2)

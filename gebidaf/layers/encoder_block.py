@@ -1,5 +1,6 @@
 """QANet's encoder block, without position encoding, as the second paper uses it."""
 
+import random
 from typing import Any
 
 import keras
@@ -50,8 +51,9 @@ class EncoderBlock(Block):
 
         # No residual spans the block, so it starts out near a projection that keeps its input:
         # one seed makes the two kernels each other's transpose, and the branches are faint.
-        self.project_in.kernel_initializer = keras.initializers.Orthogonal(1.5, seed=0)
-        self.project_out.kernel_initializer = keras.initializers.Orthogonal(0.75, seed=0)
+        seed = random.randrange(2**31)  # as Keras draws its own, so the run's seed decides it
+        self.project_in.kernel_initializer = keras.initializers.Orthogonal(1.5, seed)
+        self.project_out.kernel_initializer = keras.initializers.Orthogonal(0.75, seed)
         for norm in self.norms:
             norm.gamma_initializer = keras.initializers.Constant(0.05)
 

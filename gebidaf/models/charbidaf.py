@@ -57,8 +57,8 @@ class CharBiDAF(Network):
         context = encode(batch["context"], in_context)
         question = encode(batch["question"], in_question)
 
-        # Context-query attention layer: 8H wide.
-        flow, attention = self.bidaf(context, question, in_context, in_question)
+        # Context-query attention layer: 8H wide. The similarity has a dropout of its own.
+        flow, attention = self.bidaf(context, question, in_context, in_question, drop=drop)
         modelled = flow
 
         # Modeling layer, then one block three times over.
