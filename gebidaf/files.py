@@ -38,9 +38,12 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """A UTF-8, UTF-16 or Windows-1252 file, gzipped or not, with its line ends as they are."""
+    return decode_text(read_bytes(path, limit), path)
+
+
+def decode_text(raw: bytes, path: str | Path) -> str:
     from bs4.dammit import UnicodeDammit
 
-    raw = read_bytes(path, limit)
     if not raw.strip(_BYTE_ORDER_MARKS):
         return ""
     decoded = UnicodeDammit(raw, user_encodings=[json.detect_encoding(raw), "windows-1252"])
