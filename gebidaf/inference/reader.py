@@ -12,8 +12,9 @@ from gebidaf.config import BUNDLED, MAX_QUESTION_CHARS, MAX_TOP_K
 from gebidaf.data.batches import WINDOW
 from gebidaf.data.corpus import Corpus
 from gebidaf.data.tokens import has_words
-from gebidaf.documents.collection import Collection, Excerpt
+from gebidaf.documents.collection import Collection
 from gebidaf.documents.document import sentence_around
+from gebidaf.documents.excerpts import Excerpt
 from gebidaf.errors import InputError
 from gebidaf.inference.answer import Answer
 from gebidaf.inference.decoding import Evidence
