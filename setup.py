@@ -3,6 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
+HAYSTACK = ["haystack-ai>=3.0"]
 ONNX = ["onnxruntime>=1.20", "tf2onnx>=1.17"]
 
 setup(
@@ -23,18 +24,23 @@ setup(
     install_requires=[
         "absl-py>=2.1",
         "beautifulsoup4>=4.13",
-        "bm25s>=0.2",
         "filelock>=3.15",
         "huggingface_hub>=0.30",
+        "inscriptis>=2.5",
         "jinja2>=3.1",
         "keras>=3.15",
+        "lxml>=5.2",
         "matplotlib>=3.9",
         "ml_dtypes>=0.5",
-        "nltk>=3.9",
         "numpy>=2.0",
         "pooch>=1.8",
+        "pypdfium2>=5.0",
+        "pystemmer>=2.2.0.3",
+        "python-calamine>=0.3",
+        "python-docx>=1.1",
         "requests>=2.32",
         "safetensors>=0.5",
+        "striprtf>=0.0.26",
         "tensorboard>=2.20",
         "tensorflow>=2.20",
         "tokenizers>=0.21",
@@ -43,9 +49,21 @@ setup(
     extras_require={
         "serve": SERVE,
         "onnx": ONNX,
+        "haystack": HAYSTACK,
         "jax": ["jax>=0.6"],
-        "benchmarks": [*SERVE, *ONNX, "torch>=2.6", "transformers>=5"],
-        "test": [*SERVE, *ONNX, "httpx", "hypothesis", "jax>=0.6", "pytest", "selenium"],
+        "benchmarks": [*SERVE, *ONNX, "torch>=2.6", "transformers>=5", "transformers-haystack"],
+        "test": [
+            *SERVE,
+            *ONNX,
+            *HAYSTACK,
+            "dask[dataframe,distributed]",
+            "openpyxl",
+            "httpx",
+            "hypothesis",
+            "jax>=0.6",
+            "pytest",
+            "selenium",
+        ],
         "lint": ["mypy", "ruff"],
     },
 )

@@ -46,7 +46,7 @@ assert not {"tensorflow", "keras", "jax", "nltk"} & sys.modules.keys()
         (["--mode=answer", BELL], "--context"),
         (["--mode=answer", "--question=", "--context=x"], "question is empty"),
         (["--mode=answer", BELL, "--context=x", "--top_k=9999"], "top_k"),
-        (["--mode=answer", BELL, "--context_path=."], "no .txt or .md"),
+        (["--mode=answer", BELL, "--context_path=."], "holds no file"),
     ],
 )
 def test_a_mistake_gets_one_line_and_status_2(cli, arguments, message):

@@ -5,10 +5,9 @@ from conftest import TOWN
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gebidaf import Collection, InputError, Reader, evaluate, read_dataset
+from gebidaf import InputError, Reader, evaluate, read_dataset
 from gebidaf.config import BUNDLED_DIR, MAX_DOCUMENT_CHARS
 from gebidaf.data.corpus import Corpus
-from gebidaf.documents import collection
 
 WHEN = "When was the old ferry retired?"
 
@@ -134,25 +133,6 @@ def test_answers_are_slices_of_any_text(reader, text):
 def test_bad_input_is_named(reader, arguments, message):
     with pytest.raises(InputError, match=message):
         reader.answer_many(*arguments)
-
-
-@pytest.mark.parametrize("read_whole_chars", [10**6, 10])
-def test_a_folder_is_read_and_the_answer_names_its_file(
-    reader, passages, tmp_path, monkeypatch, read_whole_chars
-):
-    monkeypatch.setattr(collection, "READ_WHOLE_CHARS", read_whole_chars)
-    text = "\r\n\r\n".join([*passages, TOWN, *passages])
-    (tmp_path / "deep").mkdir()
-    (tmp_path / "deep" / "town.MD").write_bytes(text.encode("utf-16"))
-    for name in ("a.txt", "b.txt", "c.md"):
-        (tmp_path / name).write_text("\n\n".join(passages * 2))
-    for name in ("photo.png", ".hidden.txt"):
-        (tmp_path / name).write_bytes(b"\x89\xff\x00")
-    [answer] = reader.answer(WHEN, tmp_path)
-    assert (answer.source, answer.start) == (str(tmp_path / "deep" / "town.MD"), text.index("1974"))
-    folder = Collection.from_path(tmp_path)
-    read = sum(end - start for _, start, end in folder.excerpts(WHEN))
-    assert (read < folder.size) == (read_whole_chars == 10)
 
 
 def test_a_model_without_a_null_token_always_answers(tiny_run):

@@ -3,17 +3,15 @@
 import json
 import logging
 import random
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gebidaf
 from gebidaf.cli import runs
 from gebidaf.cli.flags import Command
-from gebidaf.cli.terminal import DIM, GREEN, YELLOW, harmless, marked, paint
+from gebidaf.cli.terminal import GREEN, YELLOW, harmless, marked, paint
 from gebidaf.config import BUNDLED, Architecture, Sources, pick
-from gebidaf.environment import one_thread_for_each_operation
 from gebidaf.errors import InputError, require
 from gebidaf.files import check_output, read_json, write_json
 
@@ -106,47 +104,9 @@ def show_examples(command: Command, given: Given) -> None:
 
 def answer(command: Command, given: Given) -> None:
     """answer a question from context or context_path"""
-    from gebidaf.inference.reader import check_question, check_request
+    from gebidaf.cli.answer import answer_questions
 
-    if (command.context is None) != bool(command.context_path):
-        raise InputError("pass either --context or --context_path")
-    min_score = 0 if command.abstain is False and command.min_score is None else command.min_score
-    check_request(command.top_k, min_score)
-    if command.question is not None:
-        check_question(command.question)
-    path = command.context_path
-    texts = (
-        gebidaf.Collection.from_path(path) if path else gebidaf.Collection([command.context or ""])
-    )
-    if not given.get("xla"):
-        one_thread_for_each_operation()
-    reader = _reader(command, {"xla": False} | given)  # a typist would never earn a compile back
-    for question in _typed_questions() if command.question is None else [command.question]:
-        try:
-            answers = reader.answer(question, texts, command.top_k, min_score)
-        except InputError as error:
-            logger.warning("%s", error)
-            continue
-        if command.json:
-            print(json.dumps({"question": question, "answers": [vars(one) for one in answers]}))
-        elif not answers:
-            print("No answer found.")
-        for rank, one in enumerate(() if command.json else answers, 1):
-            place = f"{one.source}, " if one.source else ""
-            details = paint(f"(score {one.score:.2f}; {place}{one.start}-{one.end})", DIM)
-            print(f"{rank}. {paint(one.text, GREEN)}  {details}")
-            print(f"   {marked(texts.texts[one.passage], one.start, one.end, GREEN)}")
-        sys.stdout.flush()
-
-
-def _typed_questions() -> Iterator[str]:
-    while True:
-        if sys.stdin.isatty():
-            print("question (Ctrl-D ends)> ", end="", file=sys.stderr, flush=True)
-        if not (line := sys.stdin.readline()):
-            return
-        if line.strip():
-            yield line.strip()
+    answer_questions(command, given)
 
 
 def check_data(command: Command, given: Given) -> None:

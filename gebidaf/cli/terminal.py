@@ -9,12 +9,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gebidaf.documents.document import sentence_around
 from gebidaf.errors import InputError
 
 GREEN, YELLOW, DIM = "1;32", "1;33", "2"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_SENTENCE_END = re.compile(r"[.?!][\"')\]]*\s+(?=[^a-z\s])|\n\s*\n")
-_SENTENCE_CHARS = 300
 
 
 def harmless(text: str) -> str:
@@ -32,12 +31,8 @@ def paint(text: str, colour: str) -> str:
 
 def marked(text: str, start: int, end: int, colour: str, whole: bool = False) -> str:
     """The span in its sentence, or in the `whole` text: in colour, or else between brackets."""
-    before, after = text[:start], text[end:]
-    if not whole:
-        before = _SENTENCE_END.split(text[max(start - _SENTENCE_CHARS, 0) : start] + "A")[-1][:-1]
-        after = after[:_SENTENCE_CHARS]
-        if stop := _SENTENCE_END.search(after):
-            after = after[: stop.end()]
+    first, last = (0, len(text)) if whole else sentence_around(text, start, end)
+    before, after = text[first:start], text[end:last]
     span = paint(text[start:end], colour)
     span = span if _has_colour() else f"[[{span}]]"
     return f"{harmless(before).lstrip()}{span}{harmless(after).rstrip()}"

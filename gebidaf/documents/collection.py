@@ -28,7 +28,7 @@ class Collection:
     """Keep one to ask several questions: its index is built once."""
 
     def __init__(self, texts: str | Iterable[str], names: Iterable[str] | None = None) -> None:
-        self.texts = _passages(texts)
+        self.texts = passages_of(texts)
         self.names = None if names is None else [names] if isinstance(names, str) else list(names)
         if self.names and len(self.names) != len(self.texts):
             raise InputError(f"there are {len(self.names)} names for {len(self.texts)} texts")
@@ -126,7 +126,7 @@ class Collection:
         return Index({n: stored.get(n) or analyse(self.texts[n]) for n in self._originals})
 
 
-def _passages(texts: object) -> list[str]:
+def passages_of(texts: object) -> list[str]:
     """One text is one passage, and so is anything else that is no list of them, to be refused."""
     is_table = isinstance(texts, Mapping) or hasattr(texts, "columns")
     if isinstance(texts, Iterable) and not isinstance(texts, str | bytes) and not is_table:

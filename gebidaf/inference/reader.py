@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +16,12 @@ from gebidaf.documents.document import sentence_around
 from gebidaf.documents.excerpts import Excerpt
 from gebidaf.errors import InputError
 from gebidaf.inference.answer import Answer
+from gebidaf.inference.contexts import Collections, Context, Row, pair_of, rows_of
 from gebidaf.inference.decoding import Evidence
 from gebidaf.inference.loading import Source, load_predictor
 from gebidaf.inference.predictor import Predictor, slice_answers
 
-Context = str | Sequence[str] | Path | Collection
-
-_CHARS_AT_ONCE = 20_000_000
+_CHARS_AT_ONCE = 5_000_000
 _ATTENTION_CHARS = 4000
 
 
@@ -34,6 +32,12 @@ class Attention(NamedTuple):
     """The start and end of each context word."""
     weights: list[list[float]]
     """A row for each question word, which sums to 1 over the context words."""
+
+
+class _Query(NamedTuple):
+    question: str
+    collection: Collection
+    excerpts: list[Excerpt]
 
 
 def check_question(question: object) -> None:
@@ -52,20 +56,12 @@ def check_request(top_k: object, min_score: object) -> None:
         raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
 
 
-def as_collection(context: Context) -> Collection:
-    if isinstance(context, Collection):
-        return context
-    if isinstance(context, Path):
-        return Collection.from_path(context)
-    is_list = isinstance(context, Iterable) and not isinstance(context, str | bytes | dict)
-    return Collection(list(context) if is_list else [context])  # type: ignore[list-item]
-
-
 class Reader:
     """Answers questions with spans of their contexts. One reader may serve several threads."""
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
+        self._collections = Collections()
 
     @classmethod
     def load(cls, source: Source = BUNDLED, weigh_by_f1: bool = False, **settings: Any) -> "Reader":
@@ -84,54 +80,65 @@ class Reader:
             member.warm_up(batches)
 
     def answer(
-        self, question: str, context: Context, top_k: int = 1, min_score: float | None = None
+        self,
+        question: str,
+        context: Context,
+        top_k: int = 1,
+        min_score: float | None = None,
+        read_all: bool = False,
     ) -> list[Answer]:
         """The best spans, best first, or none if the model finds no answer.
 
-        `context` is a text, a list of passages, a `Path` to a file or folder, or a `Collection`.
+        `context` is a text, a `Path` to a file or folder, a list of either, or a `Collection`.
         `min_score` replaces the model's own judgement of when to abstain: 0 always answers.
+        `read_all` reads all of a long context, and not only the parts that BM25 ranks best.
         """
         check_request(top_k, min_score)
         check_question(question)
-        return self._answer([(question, as_collection(context))], top_k, min_score)[0]
+        collection = self._collections.of(context, {})
+        query = _Query(question, collection, collection.excerpts(question, read_all))
+        return self._answer([query], top_k, min_score)[0]
 
     def answer_many(
-        self, pairs: Iterable[tuple[str, Context]], top_k: int = 1, min_score: float | None = None
+        self,
+        pairs: Iterable[Row],
+        top_k: int = 1,
+        min_score: float | None = None,
+        read_all: bool = False,
     ) -> list[list[Answer]]:
-        """What `answer` gives for each (question, context), in batches."""
+        """What `answer` gives for each (question, context), in batches.
+
+        The rows may also be dictionaries with those two keys, or a DataFrame with those columns.
+        """
         check_request(top_k, min_score)
-        groups: list[list[tuple[str, Collection]]] = [[]]
-        collections: dict[int, tuple[Context, Collection]] = {}  # shared contexts are indexed once
+        groups: list[list[_Query]] = [[]]
+        seen: dict[Any, Collection] = {}
         size = 0
-        for row, pair in enumerate(pairs):
+        for number, row in enumerate(rows_of(pairs)):
             try:
-                if isinstance(pair, str | dict) or len(pair) != 2:
-                    raise InputError("expected a (question, context) pair")
-                question, context = pair
+                question, context = pair_of(row)
                 check_question(question)
-                if id(context) not in collections:
-                    collections[id(context)] = context, as_collection(context)
+                collection = self._collections.of(context, seen)
             except InputError as error:
-                raise InputError(f"row {row}: {error}") from None
-            collection = collections[id(context)][1]
+                raise InputError(f"row {number}: {error}") from None
             if size > _CHARS_AT_ONCE:
                 groups.append([])
                 size = 0
-            groups[-1].append((question, collection))
-            size += collection.size
+            excerpts = collection.excerpts(question, read_all)
+            groups[-1].append(_Query(question, collection, excerpts))
+            size += sum(excerpt.size for excerpt in excerpts)
         return [answers for group in groups for answers in self._answer(group, top_k, min_score)]
 
     def _answer(
-        self, queries: Sequence[tuple[str, Collection]], top_k: int, min_score: float | None
+        self, queries: Sequence[_Query], top_k: int, min_score: float | None
     ) -> list[list[Answer]]:
-        excerpts = [collection.excerpts(question) for question, collection in queries]
         corpus = Corpus(
-            (question, [collection.texts[index][start:end] for index, start, end in chosen])
-            for (question, collection), chosen in zip(queries, excerpts, strict=True)
+            (question, [collection.texts[index][start:end] for index, start, end in excerpts])
+            for question, collection, excerpts in queries
         )
         return [
             [
-                _placed(answer, excerpts[question], queries[question][1])
+                _placed(answer, queries[question])
                 for answer in self._choose(corpus, question, evidence, top_k, min_score)
             ]
             for question, evidence in enumerate(self.predictor.read(corpus))
@@ -175,10 +182,10 @@ class Reader:
         )
 
 
-def _placed(answer: Answer, excerpts: Sequence[Excerpt], collection: Collection) -> Answer:
+def _placed(answer: Answer, query: _Query) -> Answer:
     """An answer in an excerpt, as one in the document that the excerpt is from."""
-    passage, shift, _ = excerpts[answer.passage]
-    document = collection.documents[passage]
+    passage, shift, _ = query.excerpts[answer.passage]
+    document = query.collection.documents[passage]
     start, end = answer.start + shift, answer.end + shift
     return dataclasses.replace(
         answer,

@@ -1,0 +1,1 @@
+"""The reader in the shapes that other libraries expect."""
