@@ -55,9 +55,9 @@ def test_a_plain_file_keeps_its_own_text(name):
 
 
 def test_a_pdf_has_pages_paragraphs_and_whole_words():
-    first = ["One line,", "and a bro-", "ken word.", "The end.", "", "Anglo-", "Saxon."]
+    first = ["One line,", "and a bro-", "ken word.", "Broken.", "", "Well-", "known."]
     document = load_document("a.pdf", pdf(first, [], [TOWN]))
-    assert document.text == f"One line,\nand a broken word.\nThe end.\n\nAnglo-Saxon.\n{TOWN}\n"
+    assert document.text == f"One line,\nand a broken word.\nBroken.\n\nWell-known.\n{TOWN}\n"
     assert [document.page_at(document.text.index(word)) for word in ("One", "The old")] == [1, 3]
 
 

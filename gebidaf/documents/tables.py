@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
+from statistics import multimode
 
 _DELIMITERS = ",;\t|"
 _ROWS_SAMPLED = 50
@@ -15,7 +16,8 @@ _COLUMN_NAME = re.compile(r".{0,40}[^\W\d].{0,40}|(?:19|20)\d\d", re.DOTALL)
 
 def row_line(cells: Iterable[str]) -> str:
     words = [" ".join(cell.split()) for cell in cells]
-    return f"| {' | '.join(words)} |" if any(words) else ""
+    filled = list(filter(None, words))
+    return f"| {' | '.join(words)} |" if len(filled) > 1 else "".join(filled)
 
 
 def csv_lines(text: str) -> Iterator[str]:
@@ -67,10 +69,11 @@ def _sheet_lines(rows: Iterator[Sequence[str]]) -> Iterator[str]:
 
 
 def _header_row(rows: Sequence[Sequence[str]]) -> int | None:
-    """The first nearly full row, if it holds names. Two columns are taken as keys and values."""
+    """The first row that is as full as most, if it holds names. Two columns are keys and values."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    width = max(map(len, filled), default=0)
+    width = max(multimode(len(cells) for cells in filled if len(cells) > 2), default=None)
     for number, cells in enumerate(filled):
-        if len(cells) >= max(width - 1, 3):
+        # The column of the rows' labels often has no name.
+        if width and cells and len(cells) + (not rows[number][0]) >= width:
             return number if all(map(_COLUMN_NAME.fullmatch, cells)) else None
     return None
