@@ -155,6 +155,7 @@ class Sources(Settings):
     data_dir: str = setting("data", "Folder of SQuAD and GloVe; absent files are downloaded.")
     train_path: str = setting("", "Training file, in place of SQuAD, or 'sample'.")
     dev_path: str = setting("", "Dev file; without one, passages of train_path are held out.")
+    fields: str = setting("", "Unusual field names in data files: question=ask,context=body.")
     squad_version: str = setting("1.1", "The SQuAD to download.", choices=("1.1", "2.0"))
     glove_path: str = setting("", "GloVe text file, also .gz or .zip.")
     glove_corpus: str = setting("6B", "The GloVe to download.", choices=("6B", "840B"))

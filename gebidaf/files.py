@@ -101,16 +101,9 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     # Half a surrogate pair, which JSON input may hold, goes back out as JSON's own escape.
-    write_bytes(path, text.encode("utf-8", "backslashreplace"))
+    content = text.encode("utf-8", "backslashreplace")
+    write_bytes(path, gzip.compress(content) if path.suffix.lower() == ".gz" else content)
 
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     write_text(path, json.dumps(value, ensure_ascii=False, indent=indent) + "\n")
-
-
-def check_output(path: Path, *inputs: Path) -> None:
-    """Refuses, before any long work, an output path that is a folder or one of the inputs."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file to write")
-    if path.is_file() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise InputError(f"{path} is an input; name another file to write")

@@ -160,7 +160,7 @@ def test_quotes_in_typed_tab_separated_text_stay(tmp_path):
         ("x.jsonl", f"{json.dumps(FLAT[0])}\n{{oops\n".encode(), "line 2, column 2"),
         ("x.json", b"", "no questions"),
         ("x.json", b"[" * 100_000, "nested too deeply"),
-        ("x.json", b'{"rows": 1}', "its keys: rows"),
+        ("x.json", b'{"size": 1}', "its keys: size.*--fields"),
         ("x.json", b'[{"question": "Who?"}]', r"\[0\] has no context"),
         ("x.json", b'[{"question": ["Who?"], "context": "x"}]', "question should be text"),
         ("x.json.gz", FILES["squad.json.gz"][:-20], "gzip"),
@@ -168,7 +168,8 @@ def test_quotes_in_typed_tab_separated_text_stay(tmp_path):
         ("x.csv", sheet(",", quote="").encode(), "line 2 has 6 cells under 4 columns"),
         ("x.csv", b'question,context\nWho?,"open\nWhy?,shut\n', "line 2: a quote is not closed"),
         ("x.csv", b"a,b\n1,2\n", "no header row"),
-        ("x.xlsx", b"PK", "save it as CSV"),
+        ("x.xlsx", b"PK", "not a whole workbook"),
+        ("x.parquet", b"PAR1", "not a whole Parquet file"),
     ],
 )
 def test_bad_files_are_refused_with_the_cause(tmp_path, name, content, message):

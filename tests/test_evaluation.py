@@ -69,7 +69,7 @@ def test_a_model_abstains_only_where_the_file_allows(reader, data, tmp_path):
 
 
 def test_a_tuned_threshold_is_saved_with_the_model(reader, tmp_path):
-    data = write_rows(tmp_path / "rows.jsonl", [row | {"answer": ""} for row in ROWS])
+    data = write_rows(tmp_path / "rows.jsonl", [row | {"is_impossible": 1} for row in ROWS])
     with pytest.raises(InputError, match="your own"):
         evaluate(reader, data, tune_threshold=True)
     folder = shutil.copytree(BUNDLED_DIR, tmp_path / "copy")

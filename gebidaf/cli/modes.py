@@ -13,7 +13,8 @@ from gebidaf.cli.flags import Command
 from gebidaf.cli.terminal import GREEN, YELLOW, harmless, marked, paint
 from gebidaf.config import BUNDLED, Architecture, Sources, pick
 from gebidaf.errors import InputError, require
-from gebidaf.files import check_output, read_json, write_json
+from gebidaf.files import read_json, write_json
+from gebidaf.outputs import check_output
 
 if TYPE_CHECKING:
     from gebidaf.formats.examples import Dataset
@@ -36,9 +37,9 @@ def official_eval(command: Command, given: Given) -> None:
     from gebidaf.evaluation.scoring import check_askable
 
     path = Path(command.json_out_path or "predictions.json")
-    dataset = _dataset(command)
+    dataset = _dataset(command, given)
     check_askable(dataset)
-    check_output(path, dataset.path)
+    check_output(path, "predictions", dataset.path)
     reader = gebidaf.Reader.load(runs.models_to_score(command), command.weigh_by_f1, **given)
     write_predictions(path, gebidaf.predict(reader, dataset, command.abstain))
     logger.info("wrote %d answers to %s", len(dataset.examples), path)
@@ -48,10 +49,10 @@ def evaluate(command: Command, given: Given) -> None:
     """score a model, or predictions_path, on json_in_path"""
     from gebidaf.evaluation.scoring import check_labelled
 
-    dataset, tune = _dataset(command), given.get("tune_threshold", False)
+    dataset, tune = _dataset(command, given), given.get("tune_threshold", False)
     check_labelled(dataset)
     if command.report_path:
-        check_output(Path(command.report_path), dataset.path, Path(command.predictions_path))
+        check_output(Path(command.report_path), "a report")
     if command.predictions_path and (runs.named_models(command) or tune):
         raise InputError("eval scores either predictions_path or a model, not both")
     system = command.predictions_path or gebidaf.Reader.load(
@@ -68,7 +69,7 @@ def show_examples(command: Command, given: Given) -> None:
 
     models = runs.models_to_score(command)
     if command.json_in_path:
-        examples = _dataset(command).trainable
+        examples = _dataset(command, given).trainable
     else:
         flags = model_folder(models[0]).parent / "flags.json"
         usual = (
@@ -113,9 +114,9 @@ def check_data(command: Command, given: Given) -> None:
     """read json_in_path as training would, and report repairs and skips"""
     from gebidaf.formats.inspection import as_squad, summarise
 
-    dataset = _dataset(command)
+    dataset = _dataset(command, given)
     if command.json_out_path:
-        check_output(Path(command.json_out_path), dataset.path)
+        check_output(Path(command.json_out_path), "clean data", dataset.path)
         write_json(Path(command.json_out_path), as_squad(dataset))
     print(json.dumps(summarise(dataset), indent=2))
 
@@ -138,12 +139,12 @@ def export(command: Command, given: Given) -> None:
     print(gebidaf.export(command.export_dir, source, command.export_format, **given))
 
 
-def _dataset(command: Command) -> "Dataset":
+def _dataset(command: Command, given: Given) -> "Dataset":
     from gebidaf.formats.datasets import read_dataset
 
     if not command.json_in_path:
         raise InputError(f"--mode={command.mode} needs --json_in_path")
-    dataset = read_dataset(command.json_in_path)
+    dataset = read_dataset(command.json_in_path, given.get("fields", ""))
     dataset.check_unique_ids()
     return dataset.class_half() if command.class_half else dataset
 

@@ -1,17 +1,25 @@
-"""Predictions as the official JSON object, or as the class's Id,Predicted CSV."""
+"""Predictions: written as the official JSON or the class's CSV, and read in any usual layout."""
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from gebidaf.errors import InputError
-from gebidaf.files import read_json, read_text, write_json, write_text
-from gebidaf.formats.sheets import read_rows
+from gebidaf.files import write_json, write_text
+from gebidaf.formats.fields import FieldNames
+from gebidaf.formats.layouts import rows_of_columns
+from gebidaf.formats.sheets import SheetRow
+from gebidaf.formats.tables import read_rows, suffix_of
+from gebidaf.outputs import check_output
+
+_NAMES = FieldNames()
 
 
 def write_predictions(path: Path, predictions: Mapping[str, str]) -> None:
-    if path.suffix.lower() != ".csv":
+    check_output(path, "predictions")
+    if suffix_of(path) != ".csv":
         write_json(path, predictions)
         return
     table = io.StringIO()
@@ -30,25 +38,64 @@ def _from_text(cell: str) -> str:
 
 
 def read_predictions(path: Path) -> dict[str, str]:
-    if Path(path.name.lower().removesuffix(".gz")).suffix == ".csv":
-        return _read_csv(path)
-    predictions = read_json(path)
-    if not isinstance(predictions, dict):
-        raise InputError(f"{path} should hold one object, from ids to answers")
-    for name, answer in predictions.items():
-        if not isinstance(answer, str):
-            raise InputError(f"{path}: the answer to {name!r} should be text, not {answer!r:.40}")
-    return predictions
-
-
-def _read_csv(path: Path) -> dict[str, str]:
     predictions: dict[str, str] = {}
     try:
-        for place, fields in read_rows(read_text(path), ("id", "predicted")):
-            name = _from_text(fields["id"].strip())
-            if name in predictions:
-                raise InputError(f"{place}: the id {name!r} stands twice")
-            predictions[name] = _from_text(fields["predicted"])
+        rows = read_rows(path, _is_row)
+        if rows is None:
+            raise InputError("no header row with Id and Predicted columns was found")
+        for place, row in rows:
+            for name, answer in _pairs(row):
+                if name in predictions:
+                    raise InputError(f"{place or 'the list'} repeats the id {name!r}")
+                predictions[name] = _answer_text(answer, name)
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply") from None
     except InputError as error:
+        if str(path) in str(error):
+            raise
         raise InputError(f"{path}: {error}") from None
     return predictions
+
+
+def _answer_key(keys: Any) -> str | None:
+    """Beside a context, a field named answer is the gold one and no prediction."""
+    fields = _NAMES.keys_of(keys)
+    usable = ("predicted",) if "context" in fields else ("predicted", "answer", "text")
+    return next((fields[field][0] for field in usable if field in fields), None)
+
+
+def _is_row(keys: Any) -> bool:
+    return "id" in _NAMES.keys_of(keys) and _answer_key(keys) is not None
+
+
+def _pairs(node: Any) -> Iterator[tuple[str, Any]]:
+    """The ids and answers in a row, a list of rows, or an object from ids to answers."""
+    if isinstance(node, list):
+        for item in node:
+            yield from _pairs(item)
+    elif not isinstance(node, dict):
+        raise InputError(f"predictions should be objects with ids and answers, not {node!r:.40}")
+    elif rows := rows_of_columns(node, _NAMES, "id"):
+        yield from _pairs(rows)
+    elif _is_row(node):
+        name, answer = str(_NAMES.read(node)["id"]).strip(), node[_answer_key(node)]
+        yield (
+            (_from_text(name), _from_text(answer)) if isinstance(node, SheetRow) else (name, answer)
+        )
+    elif isinstance(node.get("predictions"), list | dict):
+        yield from _pairs(node["predictions"])
+    elif "id" in _NAMES.keys_of(node):
+        raise InputError(f"a row has an id but no prediction (its keys: {', '.join(node)})")
+    else:
+        yield from node.items()
+
+
+def _answer_text(answer: Any, name: str) -> str:
+    """An answer is its text, an object that holds it, or a list of such objects, best first."""
+    if isinstance(answer, list) and all(isinstance(one, dict) for one in answer):
+        return _answer_text(answer[0], name) if answer else ""
+    if isinstance(answer, dict) and (key := _answer_key(answer)):
+        return _answer_text(answer[key], name)
+    if not isinstance(answer, str):
+        raise InputError(f"the answer to {name!r} should be text, not {answer!r:.40}")
+    return answer

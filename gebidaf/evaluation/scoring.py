@@ -16,6 +16,7 @@ from gebidaf.formats.datasets import read_dataset
 from gebidaf.formats.examples import Dataset
 from gebidaf.inference.predictor import Predictor
 from gebidaf.inference.reader import Reader, check_question
+from gebidaf.outputs import check_output
 
 logger = logging.getLogger(__name__)
 
@@ -42,15 +43,25 @@ def check_labelled(dataset: Dataset) -> None:
         if example.answers is None:
             raise InputError(
                 f"{dataset.path}, {example.place} (id {example.id!r}) has no answers to score "
-                "against; official_eval predicts without them"
+                "against; official_eval predicts without them, and --fields=answer=NAME "
+                "names an unusual field"
             )
 
 
 def should_abstain(predictor: Predictor, dataset: Dataset, abstain: bool | None) -> bool:
     if abstain and not predictor.can_abstain:
         raise InputError("this model was not trained on text without answers, and cannot abstain")
-    usual = predictor.trained_on_unanswerable or dataset.allows_no_answer
-    return usual if abstain is None else abstain
+    if abstain is not None:
+        why = "the abstain flag says so"
+    elif not predictor.can_abstain:
+        abstain, why = False, "it was not trained on text without answers"
+    elif predictor.trained_on_unanswerable:
+        abstain, why = True, "it was trained on unanswerable questions"
+    else:
+        abstain = dataset.allows_no_answer
+        why = dataset.why_no_answer or f"{dataset.path} has no unanswerable question"
+    logger.info("the model %s abstain: %s", "may" if abstain else "may not", why)
+    return abstain
 
 
 def predict(
@@ -81,7 +92,9 @@ def evaluate(
     """
     dataset = keyed_dataset(data)
     check_labelled(dataset)
-    examples, extras = dataset.examples, {}
+    if report_path:
+        check_output(Path(report_path), "a report")
+    examples, extras = dataset.examples, _doubtful_labels(dataset)
     predictions: list[str | None]
     if isinstance(system, Reader):
         check_askable(dataset)
@@ -111,6 +124,23 @@ def evaluate(
 
         write_report(Path(report_path), dataset, predictions, scores)
     return scores
+
+
+def _doubtful_labels(dataset: Dataset) -> dict[str, float]:
+    """Warns of answers that no span can match, which may not have been read as they were meant."""
+    absent = [example for example in dataset.examples if example.answers and not example.span]
+    if not absent:
+        return {}
+    logger.warning(
+        "%d of %d questions are scored against answers that are not in their contexts, such as "
+        "%.60r at %s (id %r); --mode=check_data lists them",
+        len(absent),
+        len(dataset.examples),
+        next(iter(absent[0].answers or ())),
+        absent[0].place,
+        absent[0].id,
+    )
+    return {"answer_not_in_context": len(absent)}
 
 
 def _check_tunable(predictor: Predictor, dataset: Dataset) -> None:

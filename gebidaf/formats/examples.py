@@ -38,6 +38,8 @@ class Example:
     title: str = ""
     place: str = ""
     """Where the example stands in its file, for messages."""
+    detected: tuple[int, int] | None = None
+    """The span to train on, where the file gives it apart from the gold texts, as MRQA does."""
 
     @property
     def unanswerable(self) -> bool:
@@ -46,6 +48,8 @@ class Example:
     @property
     def span(self) -> tuple[int, int] | None:
         """The start and end offset of the answer that training points at."""
+        if self.detected:
+            return self.detected
         for text, start_char in zip(self.answers or (), self.starts, strict=False):
             if start_char is not None:
                 return start_char, start_char + len(text)
@@ -60,6 +64,8 @@ class Dataset:
     repairs: list[tuple[Example, str]] = field(default_factory=list)
     skips: list[tuple[Example, str]] = field(default_factory=list)
     """Examples that training leaves out, with the reason. They still get predictions."""
+    notes: list[tuple[Example, str]] = field(default_factory=list)
+    """Examples that can be read in more than one way, with the reading that was taken."""
 
     @property
     def trainable(self) -> list[Example]:
@@ -68,8 +74,17 @@ class Dataset:
 
     @property
     def allows_no_answer(self) -> bool:
-        by_version = self.version.lower().removeprefix("v") in ("2", "2.0")
-        return by_version or any(example.unanswerable for example in self.examples)
+        return bool(self.why_no_answer)
+
+    @property
+    def why_no_answer(self) -> str:
+        """What makes this a file whose questions may have no answer; empty if nothing does."""
+        if self.version.lower().removeprefix("v") in ("2", "2.0"):
+            return f"{self.path} is SQuAD 2.0 by its version"
+        for example in self.examples:
+            if example.unanswerable:
+                return f"{self.path} has unanswerable questions, the first at {example.place}"
+        return ""
 
     def class_half(self) -> "Dataset":
         examples = [example for example in self.examples if example.title in CLASS_HALF]

@@ -6,6 +6,7 @@ import numpy as np
 
 from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
 from gebidaf.formats.examples import Dataset, Example
+from gebidaf.outputs import CLEAN_DATA_MARK
 
 
 def summarise(dataset: Dataset) -> dict[str, Any]:
@@ -24,6 +25,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         },
         "repairs": _listed(dataset.repairs),
         "skips": _listed(dataset.skips),
+        "notes": _listed(dataset.notes),
     }
 
 
@@ -43,7 +45,9 @@ def as_squad(dataset: Dataset) -> dict[str, Any]:
     version_2 = dataset.allows_no_answer
     articles: dict[str, dict[str, list[Any]]] = {}
     for example in dataset.trainable:
-        labels = zip(example.answers or (), example.starts, strict=True)
+        labels = list(zip(example.answers or (), example.starts, strict=True))
+        if span := example.span:  # The span to train on goes first.
+            labels = list(dict.fromkeys([(example.context[slice(*span)], span[0]), *labels]))
         entry: dict[str, Any] = {
             "id": example.id,
             "question": example.question,
@@ -56,4 +60,4 @@ def as_squad(dataset: Dataset) -> dict[str, Any]:
         {"title": title, "paragraphs": [{"context": c, "qas": qas} for c, qas in passages.items()]}
         for title, passages in articles.items()
     ]
-    return {"version": "v2.0" if version_2 else "1.1", "data": data}
+    return {"written_by": CLEAN_DATA_MARK, "version": "v2.0" if version_2 else "1.1", "data": data}

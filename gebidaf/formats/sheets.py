@@ -1,102 +1,135 @@
-"""CSV and TSV, as spreadsheets save them."""
+"""CSV, TSV and workbooks, as people type them and as spreadsheets save them."""
 
-import ast
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from gebidaf.errors import InputError
-from gebidaf.formats.json_formats import make_record
-from gebidaf.formats.records import Record
+from gebidaf.formats.fields import FieldNames, plain
 
-_DELIMITERS = ",;\t|"
+IsHeader = Callable[[list[str]], bool]
+
+# Each delimiter, and a pattern for it that passes over its uses in prose and in numbers.
+_DIVIDERS = {",": r",(?! )(?!(?<=\d,)\d{3})", ";": ";(?! )", "\t": "\t", "|": r"\|"}
 _ROWS_ABOVE_HEADER = 50
-_COLUMNS = {
-    "id": ("id", "qid", "questionid"),
-    "title": ("title",),
-    "question": ("question", "questions", "questiontext"),
-    "context": ("context", "contexts", "passage", "paragraph"),
-    "answer": ("answer", "answers", "answertext", "answerstext"),
-    "answer_start": ("answerstart", "answersanswerstart"),
-    "predicted": ("predicted", "prediction"),
-    "is_impossible": ("isimpossible",),
-}
-_FIELD_OF = {alias: name for name, aliases in _COLUMNS.items() for alias in aliases}
+_TOTAL = re.compile(r"\W*(?:(?:grand|sub)\W?)?(?:totals?|sum|count)(?: \w+)?[\W\d]*", re.IGNORECASE)
 
 
-def read_sheet_records(text: str) -> Iterator[Record]:
-    rows = list(read_rows(text, ("question", "context")))
-    # A blank cell says that there is no answer; a blank column is waiting to be filled in.
-    is_labelled = any(fields.get("answer", "").strip() for _, fields in rows)
-    for place, fields in rows:
-        fields["answer"] = (
-            _answer_cell(fields["answer"], fields["context"]) if is_labelled else None
+class SheetRow(dict[str, str]):
+    """A row's cells by column. A sheet cannot tell an empty value from one not yet filled in."""
+
+    @property
+    def is_total(self) -> bool:
+        """Whether it holds only a word such as Total, and numbers."""
+        cells = [cell for cell in self.values() if cell.strip()]
+        return (
+            sum(any(map(str.isalpha, cell)) for cell in cells) == 1
+            and _TOTAL.fullmatch(" ".join(cells)) is not None
         )
-        yield make_record(fields, place)
 
 
-def read_rows(text: str, required: tuple[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The place and the named cells of each row below the header that has those columns."""
+Rows = Iterator[tuple[str, SheetRow]]
+
+
+def read_delimited(text: str, is_header: IsHeader) -> Rows | None:
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    rows, header = _find_header(text, required)
-    named = [name for name in header if name]
-    if twice := {name for name in named if named.count(name) > 1}:
-        raise InputError(f"line {rows.line_num}: two columns are named {twice.pop()}")
-    rows_end = rows.line_num
-    try:
-        for row in rows:
-            place, rows_end = f"line {rows_end + 1}", rows.line_num
-            if not "".join(row).strip() or _field_names(row) == header:
-                continue
-            if "".join(row[len(header) :]).strip():
-                raise InputError(
-                    f"{place} has {len(row)} cells under {len(header)} columns; "
-                    f"put quotes round text that holds {rows.dialect.delimiter!r}"
-                )
-            if any(name in required for name in header[len(row) :]):
-                raise InputError(f"{place} has {len(row)} cells under {len(header)} columns")
-            yield place, dict(zip(header, row + [""] * len(header), strict=False))
-    except csv.Error as error:
-        raise InputError(f"line {rows_end + 1}: a quote is not closed ({error})") from None
+    lines = io.StringIO(text, newline="").readlines()
+    for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER]):
+        for delimiter in _DIVIDERS:
+            if is_header(line.split(delimiter)):
+                return _below_header(_split(lines[number:], number, delimiter), is_header)
+    return None
 
 
-def _field_names(row: list[str]) -> list[str]:
-    return [_FIELD_OF.get(re.sub("[^a-z0-9]", "", cell.lower()), "") for cell in row]
-
-
-def _find_header(text: str, required: tuple[str, str]) -> tuple[Any, list[str]]:
-    """The rows below the header, and the field that each column holds."""
-    for delimiter in _DELIMITERS:
-        lines = io.StringIO(text, newline="")
-        for number, line in enumerate(islice(lines, _ROWS_ABOVE_HEADER)):
-            header = _field_names(line.split(delimiter))
-            if set(required) <= set(header):
-                # Blank stand-ins for the title rows keep the line numbers right.
-                lines = io.StringIO("\n" * number + line + lines.read(), newline="")
-                rows = _reader(lines, delimiter, text)
-                return rows, _field_names(next(islice(rows, number, None)))
-    raise InputError(f"no header row with {required[0]} and {required[1]} columns was found")
-
-
-def _reader(lines: io.StringIO, delimiter: str, text: str) -> Any:
+def _split(lines: list[str], lines_above: int, delimiter: str) -> Iterator[tuple[str, list[str]]]:
     # Typed tab-separated text has no quoting, and a quote in it is just a quote.
-    quoting: Any = csv.QUOTE_MINIMAL
-    if delimiter == "\t" and re.search(r'(?:^|\t)"[^"\t\n]*"[^"\t\r\n]', text, re.MULTILINE):
-        quoting = csv.QUOTE_NONE
-    spaced = delimiter != "\t" and f"{delimiter} " in lines.getvalue().lstrip().partition("\n")[0]
-    return csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, skipinitialspace=spaced, strict=True
+    is_typed = delimiter == "\t" and any(
+        re.search(r'(?:^|\t)"[^"\t\n]*"[^"\t\r\n]', line) for line in lines
     )
+    rows = csv.reader(
+        lines,
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if is_typed else csv.QUOTE_MINIMAL,
+        skipinitialspace=delimiter != "\t" and f"{delimiter} " in lines[0],
+        strict=True,
+    )
+    first = 0
+    try:
+        for cells in rows:
+            place = f"line {lines_above + first + 1}"
+            if _are_rows_of_their_own(lines[first : rows.line_num], lines[0], delimiter):
+                raise InputError(
+                    f"{place}: a quote seems to run on into the rows below; "
+                    'put quotes round that cell and write each quote in it as ""'
+                )
+            yield place, cells
+            first = rows.line_num
+    except csv.Error as error:
+        place = f"line {lines_above + first + 1}"
+        raise InputError(f"{place}: a quote is not closed ({error})") from None
 
 
-def _answer_cell(cell: str, context: str) -> Any:
-    """The cell's text, or the list or dictionary that pandas or Hugging Face printed into it."""
-    if cell[:1] in ("{", "[") and (cell == "[]" or cell not in context):
-        try:
-            return ast.literal_eval(re.sub(r"array\((\[.*?\])(?:,\s*dtype=\w+)?\)", r"\1", cell))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            pass
-    return cell
+def _are_rows_of_their_own(lines: list[str], header: str, delimiter: str) -> bool:
+    """Whether each of the lines that quotes joined into one row has all the header's columns."""
+    if len(lines) < 2:
+        return False
+    divider = _DIVIDERS[delimiter]
+    columns = header.count(delimiter)
+    return all(len(re.findall(divider, line)) == columns for line in lines if line.strip())
+
+
+def read_workbook(content: bytes, is_header: IsHeader, has_merges: bool) -> Rows | None:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    found = {}
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for name in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=has_merges)
+            values = sheet.to_python(skip_empty_area=False)
+            # A context merged down several rows belongs to the question in each of them.
+            for (top, column), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+                for row in values[top + 1 : bottom + 1]:
+                    row[column : column + 1] = values[top][column : column + 1]
+            rows = [(f"row {n}", list(map(_as_shown, row))) for n, row in enumerate(values, 1)]
+            for index, (_, cells) in enumerate(islice(rows, _ROWS_ABOVE_HEADER)):
+                if is_header(cells):
+                    found[name] = rows[index:]
+                    break
+    except CalamineError as error:
+        raise InputError(f"not a whole workbook ({error})") from None
+    if len(found) > 1:
+        raise InputError(f"the sheets {', '.join(found)} all hold rows; save one of them alone")
+    return _below_header(found.popitem()[1], is_header) if found else None
+
+
+def _as_shown(value: Any) -> str:
+    """A workbook keeps whole numbers as floats."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _below_header(rows: Iterable[tuple[str, list[str]]], is_header: IsHeader) -> Rows:
+    rows = iter(rows)
+    place, header = next(rows)
+    names = [plain(cell) for cell in header]
+    for field, (column, *_) in FieldNames().keys_of(header).items():
+        if names.count(plain(column)) > 1:
+            raise InputError(f"{place}: two columns are named {field}")
+    for place, cells in rows:
+        is_repeated_header = len(cells) >= len(names) and all(
+            plain(cell) == name for cell, name in zip(cells, names, strict=False)
+        )
+        if not "".join(cells).strip() or is_repeated_header:
+            continue
+        row = SheetRow(zip(header, cells + [""] * len(header), strict=False))
+        if "".join(cells[len(header) :]).strip():
+            raise InputError(
+                f"{place} has {len(cells)} cells under {len(header)} columns; "
+                "put quotes round text that holds the separator"
+            )
+        if not is_header(header[: len(cells)]) and not row.is_total:
+            raise InputError(f"{place} has {len(cells)} cells under {len(header)} columns")
+        yield place, row
