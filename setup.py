@@ -2,7 +2,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
+SERVE = ["cachetools>=5.3", "fastapi>=0.115", "uvicorn>=0.30"]
 HAYSTACK = ["haystack-ai>=3.0"]
 ONNX = ["onnxruntime>=1.20", "tf2onnx>=1.17"]
 

@@ -94,21 +94,9 @@ def tiny_run(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="session")
-def browser():
-    import shutil
+@pytest.fixture(scope="session", params=["chromium", "firefox"])
+def browser(request):
+    from browsers import BROWSERS
 
-    from selenium import webdriver
-
-    binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (binary and driver):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    switches = "headless disable-gpu disable-quic no-first-run disable-sync"
-    for switch in f"{switches} disable-background-networking disable-component-update".split():
-        options.add_argument(f"--{switch}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
+    with BROWSERS[request.param]() as driver:
+        yield driver

@@ -53,6 +53,7 @@ class Command(Settings):
     min_score: float | None = setting(None, "answer: least score; 0 always answers.", 0, 1)
     json: bool = setting(False, "answer: print JSON.")
     host: str = setting("127.0.0.1", "serve: the address to listen on.")
+    allowed_hosts: str = setting("", "serve: host names to answer to beside localhost; a,b or *.")
     port: int = setting(8000, "serve: the port.", 0, 65535)
     export_dir: str = setting("exported", "export: a new or empty folder.")
     export_format: str = setting("saved_model", "export: what.", choices=EXPORT_FORMATS)

@@ -123,11 +123,18 @@ def check_data(command: Command, given: Given) -> None:
 
 def serve(command: Command, given: Given) -> None:
     """serve the HTTP API and a web page"""
-    require("serve", "fastapi", "uvicorn")
+    require("serve", "cachetools", "fastapi", "uvicorn")
     from gebidaf.serving.server import listening, run
+    from gebidaf.serving.store import DocumentSet
 
     with listening(command.host, command.port) as socket:
-        run(_reader(command, given), socket)
+        served = DocumentSet({})
+        if command.context_path or command.context is not None:
+            from gebidaf.cli.answer import collection_of
+
+            served = DocumentSet.from_collection(collection_of(command), Path(command.context_path))
+        allowed_hosts = command.allowed_hosts.replace(",", " ").split()
+        run(_reader(command, given), socket, served, allowed_hosts)
 
 
 def export(command: Command, given: Given) -> None:

@@ -2,12 +2,15 @@
 
 import logging
 import socket
+from collections.abc import Sequence
 
 import uvicorn
 
 from gebidaf import Reader
 from gebidaf.errors import InputError
 from gebidaf.serving.app import create_app
+from gebidaf.serving.guards import ANY_HOST, is_loopback
+from gebidaf.serving.store import DocumentSet
 
 logger = logging.getLogger(__name__)
 
@@ -24,8 +27,16 @@ def listening(host: str, port: int) -> socket.socket:
     return server
 
 
-def run(reader: Reader, server: socket.socket) -> None:
+def run(
+    reader: Reader, server: socket.socket, served: DocumentSet, allowed_hosts: Sequence[str]
+) -> None:
+    """Off the loopback, any Host header is served unless `allowed_hosts` names some."""
     reader.warm_up(batches=False)
+    if served.documents:
+        served.collection.excerpts("ready")  # this builds the index of a large collection
     host, port = server.getsockname()[:2]
+    if not allowed_hosts and not is_loopback(host):
+        allowed_hosts = [ANY_HOST]
+    app = create_app(reader, served, allowed_hosts)
     logger.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
-    uvicorn.Server(uvicorn.Config(create_app(reader), log_level="warning")).run([server])
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([server])

@@ -1,94 +1,242 @@
-"use strict";
+// What happens when the user opens documents and asks.
 
-const CHARACTERS_AROUND = 160;
-const byId = (id) => document.getElementById(id);
-const say = (message) => { byId("status").textContent = message; };
+import { Collection, ServerError } from "./client.js";
+import { LatestTask, byId, counted, say } from "./dom.js";
+import { droppedFiles, pickedFiles } from "./files.js";
+import { showHeatMap } from "./heat_map.js";
+import { showAnswers, showDocuments } from "./lists.js";
+import { Viewer } from "./viewer.js";
 
-// Strings are appended as text nodes, so that markup in a user's text stays text.
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
+const MAX_FILE_BYTES = 32 * 2 ** 20;
+const PATIENCE_MS = 10000;
+const EXAMPLE = {
+  text: "The lido on Mill Lane opened in 1932. Its pool is fifty metres long, and is heated by the "
+    + "bakery next door.\n\nIn summer the pool opens at six. A day ticket costs four pounds.",
+  question: "How much does a day ticket cost?",
+};
+
+const collection = new Collection();
+const viewer = new Viewer(collection);
+const asking = new LatestTask();
+const opening = new LatestTask();
+let openingSignal = opening.restart();
+let changes = Promise.resolve(); // changes to the collection run one after another
+
+// Runs an action, and shows its failure in a status line. An aborted action has not failed.
+async function reporting(statusId, action) {
+  try {
+    await action();
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    const sentence = error.message.replace(/^./, (first) => first.toUpperCase()).replace(/([^.?])$/, "$1.");
+    say(statusId, sentence, "error");
+  }
 }
 
-// `points` is the text as code points, which is what the API's offsets count.
-function answerItem(answer, points) {
-  const from = Math.max(answer.start - CHARACTERS_AROUND, 0);
-  const to = answer.end + CHARACTERS_AROUND;
-  let before = points.slice(from, answer.start).join("");
-  let after = points.slice(answer.end, to).join("");
-  if (from > 0) before = before.replace(/^\S*/, "…");
-  if (to < points.length) after = after.replace(/\S*$/, "…");
-  const span = points.slice(answer.start, answer.end).join("");
-  const meter = element("meter", { value: answer.score });
-  const score = element("span", { className: "score" }, meter, answer.score.toFixed(2));
-  return element("li", {},
-    element("div", { className: "row" }, element("strong", {}, answer.text), score),
-    element("p", {}, before, element("mark", {}, span), after));
+function listDocuments() {
+  showDocuments(collection, viewer.name, (name) => reporting("loading", () => goTo(name)), closeDocument);
 }
 
-function showHeatMap(attention, best) {
-  const columns = attention.context_words.map((word, index) => {
-    const [start, end] = attention.offsets[index];
-    const inAnswer = start >= best.start && end <= best.end;
-    return element("th", { scope: "col" }, element(inAnswer ? "mark" : "span", {}, word));
-  });
-  const rows = attention.weights.map((weights, row) => {
-    const word = attention.question_words[row];
-    const peak = Math.max(...weights);
-    return element("tr", {}, element("th", { scope: "row" }, word), ...weights.map((weight, index) => {
-      const title = `${word} → ${attention.context_words[index]}: ${weight.toFixed(3)}`;
-      const cell = element("td", { title });
-      cell.style.setProperty("--heat", `${Math.round(100 * weight / peak)}%`);
-      return cell;
-    }));
-  });
-  const corner = element("td", { className: "corner" });
-  byId("heat").replaceChildren(element("tr", {}, corner, ...columns), ...rows);
-  const marked = byId("heat").querySelector("mark")?.parentElement;
-  byId("heat-box").scrollLeft = (marked?.offsetLeft ?? 0) - byId("heat-box").clientWidth / 2;
+async function view(name, answer) {
+  await viewer.show(name, answer);
+  byId("editor").hidden = !byId("context").value; // a text that was not yet asked stays in view
+  listDocuments();
+}
+
+// On a small screen the document lies below the answers, so the page and the focus move there.
+async function goTo(name, answer) {
+  await view(name, answer);
+  if (!byId("back").offsetParent) return;
+  byId("sheet").focus({ preventScroll: true });
+  byId("viewer").scrollIntoView();
+}
+
+function showEditor() {
+  viewer.close();
+  byId("editor").hidden = false;
+  listDocuments();
+}
+
+// Answers belong to one question and one set of documents, and go when either changes.
+function clearAnswers() {
+  byId("answers").replaceChildren();
+  byId("cancel").hidden = byId("attention").hidden = true;
+  viewer.unmark();
+  say("status", "");
+  return asking.restart();
+}
+
+// Queues a change to the collection. It may return the name of a document to show.
+function change(action) {
+  changes = changes.then(() => reporting("loading", async () => {
+    let name;
+    try {
+      say("loading", "");
+      name = await action();
+    } finally {
+      byId("stop").hidden = true;
+      listDocuments();
+    }
+    if (!name && collection.documents.has(viewer.name)) return;
+    name ??= collection.documents.keys().next().value;
+    await (name ? view(name) : showEditor());
+  }));
+}
+
+async function addFiles(files, signal) {
+  let first, added = 0;
+  byId("stop").hidden = false;
+  for (const [index, { name, read }] of files.entries()) {
+    say("loading", `Opening ${name} (${index + 1} of ${files.length})…`, "busy");
+    try {
+      const file = await read();
+      if (file.size > MAX_FILE_BYTES) throw new Error("it is over the limit of 32 MiB");
+      // Reading it here tells a file that cannot be read from a server that cannot be reached.
+      await file.slice(0, 1).arrayBuffer();
+      await collection.add(name, file, signal);
+      first ??= name;
+      added += 1;
+    } catch (error) {
+      if (signal.aborted) break;
+      if (error instanceof ServerError && [0, 503].includes(error.status)) throw error;
+      // An earlier version must not answer in place of the one that could not be read.
+      if (collection.documents.has(name)) await collection.remove(name);
+      collection.skipped.set(name, error.message);
+    }
+    if (index % 10 === 0) listDocuments();
+  }
+  say("loading", added === files.length && added ? "" : `Opened ${added} of ${counted(files.length, "file")}.`);
+  return first;
+}
+
+function openFiles(files) {
+  const signal = openingSignal;
+  clearAnswers();
+  change(async () => addFiles(await files, signal));
+  byId("question").focus({ preventScroll: true });
+}
+
+function closeDocument(name) {
+  clearAnswers();
+  change(() => collection.remove(name));
+  byId("open-files").focus({ preventScroll: true });
+}
+
+// The typed text becomes a document like the others.
+async function addTypedText() {
+  const text = byId("context").value;
+  if (!text.trim()) return;
+  let name = "Pasted text.txt";
+  for (let number = 2; collection.documents.has(name); number++) name = `Pasted text ${number}.txt`;
+  const first = await addFiles([{ name, read: () => new Blob([text]) }], openingSignal);
+  if (first) byId("context").value = "";
+  return first;
+}
+
+async function findAnswers(question, signal) {
+  if (byId("context").value) change(addTypedText);
+  await changes;
+  signal.throwIfAborted();
+  if (!collection.documents.size) return say("status", "Open a document or paste a text first.");
+  let reply = await collection.ask({ question, top_k: 3, attention: true }, signal);
+  const isGuess = reply.answers.length === 0;
+  if (isGuess) reply = await collection.ask({ question, min_score: 0, attention: true }, signal);
+  signal.throwIfAborted();
+  const [best] = reply.answers;
+  say("status", isGuess ? "No answer found in these documents." : `Best answer: ${best.text}`, isGuess ? "" : "spoken");
+  showAnswers(reply.answers, isGuess, (answer) => reporting("status", () => goTo(answer.source, answer)));
+  showHeatMap(reply.attention, best);
+  if (!best) return;
+  byId("asking").scrollIntoView({ block: byId("back").offsetParent ? "start" : "nearest" });
+  await view(best.source, best);
 }
 
 async function ask(event) {
   event.preventDefault();
-  const context = byId("context").value;
-  const query = { question: byId("question").value, context, top_k: 3, attention: true };
-  if (byId("always").checked) query.min_score = 0;
-  byId("ask").disabled = byId("results").hidden = true;
-  say("Reading…");
-  try {
-    const response = await fetch("answer", {
-      method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(query),
-    });
-    const body = await response.json();
-    if (!response.ok) return say(`Not answered: ${body.detail}.`);
-    if (!body.answers.length) return say("No answer found in this text.");
-    const points = Array.from(context);
-    say("");
-    byId("results").hidden = false;
-    byId("answers").replaceChildren(...body.answers.map((answer) => answerItem(answer, points)));
-    showHeatMap(body.attention, body.answers[0]);
-  } catch {
-    say("The server did not answer. Is it still running?");
-  } finally {
-    byId("ask").disabled = false;
-  }
+  const signal = clearAnswers();
+  say("status", "Reading…", "busy");
+  byId("cancel").hidden = false;
+  // A phone's keyboard would cover the answers.
+  if (matchMedia("(pointer: coarse)").matches) byId("ask").focus();
+  const timer = setTimeout(() => {
+    if (!signal.aborted) say("status", "No reply yet. The text is long, or the server is busy or stuck.", "busy");
+  }, PATIENCE_MS);
+  await reporting("status", () => findAnswers(byId("question").value, signal));
+  clearTimeout(timer);
+  if (!signal.aborted) byId("cancel").hidden = true;
 }
 
-async function open(file) {
-  if (!file) return;
-  const text = await file.text();
-  if (/[\0\ufffd]/.test(text)) return say(`${file.name} is not UTF-8 text; save it as such.`);
-  byId("context").value = text;
+function cancel() {
+  clearAnswers();
+  say("status", "Cancelled.");
   byId("question").focus();
-  say("");
 }
 
+function stopOpening() {
+  openingSignal = opening.restart();
+  change(() => collection.open(openingSignal)); // the server may have taken the last file
+  byId("open-files").focus();
+}
+
+const clicks = {
+  "open-files": () => byId("file").click(),
+  "open-folder": () => byId("folder").click(),
+  paste() {
+    showEditor();
+    byId("context").focus();
+  },
+  example() {
+    byId("context").value = EXAMPLE.text;
+    byId("question").value = EXAMPLE.question;
+    byId("question").focus();
+    byId("form").requestSubmit();
+  },
+  "close-all"() {
+    clearAnswers();
+    openingSignal = opening.restart();
+    change(() => collection.clear());
+    byId("open-files").focus();
+  },
+  back() {
+    (byId("answers").querySelector("[aria-current=true]") ?? byId("question")).focus({ preventScroll: true });
+    byId("asking").scrollIntoView();
+  },
+  earlier: () => reporting("status", () => viewer.showEarlier()),
+  later: () => reporting("status", () => viewer.showLater()),
+  stop: stopOpening,
+  cancel,
+};
+for (const [id, action] of Object.entries(clicks)) byId(id).addEventListener("click", action);
 byId("form").addEventListener("submit", ask);
-byId("file").addEventListener("change", (event) => open(event.target.files[0]));
-document.addEventListener("dragover", (event) => event.preventDefault());
-document.addEventListener("drop", (event) => {
-  if (!event.dataTransfer.files.length) return;
+
+for (const input of [byId("file"), byId("folder")]) {
+  input.addEventListener("change", () => {
+    openFiles(pickedFiles(input.files));
+    input.value = ""; // otherwise picking the same file again is no change
+  });
+}
+
+const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
+document.addEventListener("dragover", (event) => {
+  if (!holdsFiles(event)) return;
   event.preventDefault();
-  open(event.dataTransfer.files[0]);
+  document.body.classList.add("dropping");
 });
+document.addEventListener("dragleave", () => document.body.classList.remove("dropping"));
+document.addEventListener("drop", (event) => {
+  if (!holdsFiles(event)) return;
+  event.preventDefault();
+  document.body.classList.remove("dropping");
+  openFiles(droppedFiles(event.dataTransfer));
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !byId("cancel").hidden) cancel();
+  if (event.key === "/" && !event.target.matches("input, textarea") && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    byId("question").focus();
+    byId("question").select();
+  }
+});
+
+change(() => collection.open(openingSignal));
