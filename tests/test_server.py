@@ -131,7 +131,7 @@ def test_a_body_of_many_values_is_refused_in_little_memory(value, count):
     body = b'{"question": "a", "context": [%s, 1]}' % b",".join([value] * count)
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match="passages|list of texts"):
+        with pytest.raises(InputError, match=r"passages|list of texts"):
             schemas.parse_query(body)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
