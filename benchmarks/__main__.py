@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import answering, peers, plots, training
+from benchmarks import answering, peers, plots, serving, training
 from benchmarks.timing import Figures, document, isolated, matrix_product_rate, whole_paragraphs
 from gebidaf import export, read_dataset
 from gebidaf.config import BUNDLED, PRESETS
@@ -59,7 +59,7 @@ def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
         plots.speed_against_f1(points, len(sample), options.plot)
     for name, source in (("TensorFlow", BUNDLED), ("ONNX", onnx)):
         yield f"long document, {name}", isolated(answering.long_document, source, dev)
-    yield "HTTP", answering.over_http(sample, dev)
+    yield "HTTP", serving.over_http(sample, dev)
     yield from answering.command_line(options.dev_path, dev, onnx).items()
 
 

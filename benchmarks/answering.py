@@ -1,12 +1,8 @@
 """Our answers through Python, HTTP and the command line."""
 
 import dataclasses
-import http.client
-import json
-import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,39 +70,6 @@ def untrained(name: str, sample: Sequence[Example], text: str, folder: Path) -> 
         "10000_words_seconds": seconds(reader.answer, first.question, text),
     }
     return figures | {"one_warm_ms": median_ms(reader.answer, [first] * 20)}
-
-
-def _client(port: int) -> Callable[[str, str], None]:
-    connection = http.client.HTTPConnection("127.0.0.1", port)
-
-    def ask(question: str, context: str) -> None:
-        body = json.dumps({"question": question, "context": context})
-        connection.request("POST", "/answer", body, {"Content-Type": "application/json"})
-        assert "answers" in json.load(connection.getresponse())
-
-    return ask
-
-
-def over_http(sample: Sequence[Example], dev: Sequence[Example]) -> Figures:
-    arguments = [*GEBIDAF, "--mode=serve", "--port=0"]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            line = next(line for line in server.stderr or () if "serving on" in line)
-            clients = [_client(int(line.rpartition(":")[2])) for _ in range(4)]
-            ask = clients[0]
-            first = 1000 * seconds(ask, sample[0].question, sample[0].context)
-            with ThreadPoolExecutor(len(clients)) as pool:
-                shares = [sample[index :: len(clients)] for index in range(len(clients))]
-                together = seconds(lambda: list(pool.map(median_ms, clients, shares)))
-            return {
-                "first_request_ms": first,
-                "four_clients_per_second": len(sample) / together,
-                "questions_per_second": len(sample) / seconds(median_ms, ask, sample),
-                "one_warm_ms": median_ms(ask, sample[::5]),
-                "100000_words_seconds": seconds(ask, dev[0].question, document(dev, 100_000)),
-            }
-        finally:
-            server.terminate()
 
 
 def command_line(dev_path: str, dev: Sequence[Example], onnx: Path) -> dict[str, Figures]:

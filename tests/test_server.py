@@ -1,3 +1,4 @@
+import gc
 import html
 import json
 import mimetypes
@@ -126,7 +127,7 @@ def test_passages_and_half_a_surrogate_pair(client):
 
 
 @pytest.mark.parametrize("value", [b"1", b"{}", b"[]", b'"ab"', b'"\\"",1'])
-@pytest.mark.parametrize("count", [150_000, 2_000_000])
+@pytest.mark.parametrize("count", [90_000, 2_000_000])
 def test_a_body_of_many_values_is_refused_in_little_memory(value, count):
     body = b'{"question": "a", "context": [%s, 1]}' % b",".join([value] * count)
     tracemalloc.start()
@@ -137,6 +138,23 @@ def test_a_body_of_many_values_is_refused_in_little_memory(value, count):
     finally:
         tracemalloc.stop()
     assert peak < 50_000_000
+
+
+@pytest.mark.parametrize(
+    "change", [{}, {"question": " "}, {"top_k": 0}, {"context": None, "collection": "x" * 200_000}]
+)
+def test_a_body_is_freed_with_its_reply_and_not_by_the_garbage_collector(client, change):
+    body = json.dumps(GOOD | change).encode() + b" " * 3_000_000
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for content in (body, body + b"}") * 4:
+            client.post("/answer", content=iter([content]))
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < 3 * len(body)
 
 
 @given(st.lists(st.text('\\",[{a', max_size=12), max_size=16))
@@ -261,7 +279,7 @@ def test_the_reference_has_a_request_that_works(client):
     command = html.unescape(re.search(r'class="command"[^>]*>([^<]*)', page)[1])
     *_, url, _, header, _, body = shlex.split(command.replace("\\\n", ""))
     reply = client.post(url, content=body, headers=dict([header.split(": ")])).json()
-    [example] = schemas.Answers.model_json_schema()["examples"]
+    example = schemas.EXAMPLES["Answers"]
     assert reply["answers"][0] | {"score": 0} == example["answers"][0] | {"score": 0}
     assert "integer from 1 to 1,000; default 1" in page
     assert "//" not in page.replace(str(client.base_url), "") + client.get("/").text

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from gebidaf import Reader, __version__
@@ -16,6 +16,7 @@ from gebidaf.serving import api
 from gebidaf.serving.admission import Bodies
 from gebidaf.serving.guards import Guards
 from gebidaf.serving.replies import AsciiJSON
+from gebidaf.serving.schemas import EXAMPLES
 from gebidaf.serving.store import DocumentSet, Store
 
 _STATIC = Path(__file__).parent / "static"
@@ -29,7 +30,7 @@ def create_app(
     """Every client may read `served`. `allowed_hosts` are the names beside the loopback's."""
     app = FastAPI(title="gebidaf", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Guards, allowed_hosts=allowed_hosts)
-    for error in (InputError, RequestValidationError, ClientDisconnect):
+    for error in (InputError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(error, _refusal)
     store, bodies = Store(served or DocumentSet({})), Bodies()
     api.add_answering(app, reader, store, bodies)
@@ -38,7 +39,9 @@ def create_app(
     return app
 
 
-async def _refusal(request: Request, error: Any) -> Response:
+async def _refusal(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return AsciiJSON({"detail": error.detail}, error.status_code, error.headers)
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
         return AsciiJSON({"detail": f"{problem['loc'][-1]}: {problem['msg']}"}, 422)
@@ -63,5 +66,6 @@ def _add_pages(app: FastAPI) -> None:
 
     @app.get("/docs", include_in_schema=False)
     async def docs(request: Request) -> Response:
+        url = str(request.base_url).removesuffix("/")
         reference = templates.get_template("docs.html")
-        return HTMLResponse(reference.render(api=app.openapi(), url=str(request.base_url)[:-1]))
+        return HTMLResponse(reference.render(api=app.openapi(), examples=EXAMPLES, url=url))

@@ -8,19 +8,30 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from gebidaf.config import MAX_QUESTION_CHARS, MAX_TOP_K
 from gebidaf.errors import InputError
 
-MAX_PASSAGES = 200_000
+MAX_PASSAGES = 100_000
 NOT_JSON = "the body must be one JSON object in UTF-8, sent with Content-Type: application/json"
 
 _MAX_JSON_VALUES = MAX_PASSAGES + 20  # the rest is room for the other fields
 
-
-def _example(value: dict[str, Any]) -> ConfigDict:
-    return ConfigDict(json_schema_extra={"examples": [value]})
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "Query": {"question": "When did it open?", "context": "It opened in 1911."},
+    "Answers": {
+        "answers": [
+            {"text": "1911", "start": 13, "end": 17, "score": 0.9}
+            | {"sentence": "It opened in 1911.", "line": 1, "page": None}
+        ]
+    },
+    "Contents": {"id": "Zk3vQ8t1mB0yXw5LrN7aUg", "documents": [], "skipped": []},
+    "Health": {"status": "ready"},
+    "Stretch": {"text": "Safety notes", "page_starts": [0, 2210]},
+    "Summary": {"name": "manual.pdf", "characters": 4821, "pages": 2},
+}
+"""For the API's reference, by the name of the schema."""
 
 
 class Query(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True) | _example(
-        {"question": "When did it open?", "context": "It opened in 1911."}
+    model_config = ConfigDict(
+        extra="forbid", strict=True, json_schema_extra={"examples": [EXAMPLES["Query"]]}
     )
 
     question: str = Field(description=f"At most {MAX_QUESTION_CHARS:,} characters.")
@@ -59,22 +70,11 @@ class HeatMap(BaseModel):
 
 
 class Answers(BaseModel):
-    model_config = _example(
-        {
-            "answers": [
-                {"text": "1911", "start": 13, "end": 17, "score": 0.9}
-                | {"sentence": "It opened in 1911.", "line": 1, "page": None}
-            ]
-        }
-    )
-
     answers: list[Span] = Field(description="Best first; empty if there is no answer.")
     attention: HeatMap | None = Field(None, description="If asked for, and there is an answer.")
 
 
 class Summary(BaseModel):
-    model_config = _example({"name": "manual.pdf", "characters": 48210, "pages": 22})
-
     name: str = Field(description="Unique in its collection.")
     characters: int = Field(description="The length of the document's text.")
     pages: int | None = Field(description="How many, in a document that has pages.")
@@ -86,8 +86,6 @@ class Skipped(BaseModel):
 
 
 class Contents(BaseModel):
-    model_config = _example({"id": "Zk3vQ8t1mB0yXw5LrN7aUg", "documents": [], "skipped": []})
-
     id: str = Field(description="A secret: whoever has it can read and change the collection.")
     documents: list[Summary] = Field(description="In the order that `passage` counts in.")
     skipped: list[Skipped] = Field(description="What the server could not read when it started.")
@@ -99,8 +97,6 @@ class Stretch(BaseModel):
 
 
 class Health(BaseModel):
-    model_config = _example({"status": "ready"})
-
     status: str = Field(description="Always `ready`.")
 
 

@@ -39,4 +39,6 @@ def run(
         allowed_hosts = [ANY_HOST]
     app = create_app(reader, served, allowed_hosts)
     logger.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([server])
+    # h11 bounds the size of a request's headers, which uvicorn's other parser does not.
+    config = uvicorn.Config(app, http="h11", log_level="warning", access_log=False)
+    uvicorn.Server(config).run([server])

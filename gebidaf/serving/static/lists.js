@@ -46,7 +46,6 @@ export function showAnswers(answers, isGuess, onChoose) {
 
 // A text that stands twice in its sentence is marked only in the document, where offsets place it.
 function markedSentence({ sentence, text }) {
-  const oneLine = (lines) => lines.replace(/\s+/g, " ");
-  const parts = oneLine(sentence).split(oneLine(text));
+  const parts = sentence.split(text);
   return parts.length === 2 ? [parts[0], element("mark", {}, text), parts[1]] : [sentence];
 }

@@ -8,6 +8,7 @@ import { showAnswers, showDocuments } from "./lists.js";
 import { Viewer } from "./viewer.js";
 
 const MAX_FILE_BYTES = 32 * 2 ** 20;
+const LEAST_SCORE_SHOWN = 0.01; // of an answer after the best one
 const PATIENCE_MS = 10000;
 const EXAMPLE = {
   text: "The lido on Mill Lane opened in 1932. Its pool is fifty metres long, and is heated by the "
@@ -144,7 +145,8 @@ async function findAnswers(question, signal) {
   signal.throwIfAborted();
   const [best] = reply.answers;
   say("status", isGuess ? "No answer found in these documents." : `Best answer: ${best.text}`, isGuess ? "" : "spoken");
-  showAnswers(reply.answers, isGuess, (answer) => reporting("status", () => goTo(answer.source, answer)));
+  const likely = reply.answers.filter((answer) => answer === best || answer.score >= LEAST_SCORE_SHOWN);
+  showAnswers(likely, isGuess, (answer) => reporting("status", () => goTo(answer.source, answer)));
   showHeatMap(reply.attention, best);
   if (!best) return;
   byId("asking").scrollIntoView({ block: byId("back").offsetParent ? "start" : "nearest" });

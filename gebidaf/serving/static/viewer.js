@@ -10,6 +10,7 @@ export class Viewer {
   #task = new LatestTask();
   #start = 0;
   #end = 0;
+  #answer = null; // marked, or about to be
 
   constructor(collection) {
     this.#collection = collection;
@@ -22,11 +23,14 @@ export class Viewer {
   }
 
   unmark() {
+    if (this.#answer) this.#task.restart();
+    this.#answer = null;
     const mark = byId("text").querySelector("mark");
     mark?.replaceWith(...mark.childNodes);
   }
 
   async show(name, answer) {
+    this.#answer = answer;
     const start = Math.max((answer?.start ?? 0) - STRETCH_CHARS / 2, 0);
     const { nodes, end } = await this.#fetch(name, start, STRETCH_CHARS, answer);
     [this.name, this.#start, this.#end] = [name, start, end];
