@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 SERVE = ["cachetools>=5.3", "fastapi>=0.115", "uvicorn>=0.30"]
 HAYSTACK = ["haystack-ai>=3.0"]
-ONNX = ["onnxruntime>=1.20", "tf2onnx>=1.17"]
+ONNX = ["tf2onnx>=1.17"]
 
 setup(
     name="gebidaf",
@@ -33,6 +33,7 @@ setup(
         "matplotlib>=3.9",
         "ml_dtypes>=0.5",
         "numpy>=2.0",
+        "onnxruntime>=1.20",
         "pooch>=1.8",
         "pyarrow>=18",
         "pypdfium2>=5.0",

@@ -8,7 +8,8 @@ from pathlib import Path
 from benchmarks import answering, peers, plots, serving, training
 from benchmarks.timing import Figures, document, isolated, matrix_product_rate, whole_paragraphs
 from gebidaf import export, read_dataset
-from gebidaf.config import BUNDLED, PRESETS
+from gebidaf.config import BUNDLED
+from gebidaf.models.presets import BUILT_IN
 
 Rows = Iterator[tuple[str, Figures]]
 
@@ -90,7 +91,7 @@ def main() -> None:
     parser.add_argument("--dev_path", default="data/dev-v1.1.json")
     parser.add_argument("--glove_path", default="data/glove.6B.zip")
     parser.add_argument("--sections", nargs="+", choices=sections, default=list(sections))
-    parser.add_argument("--models", nargs="+", choices=PRESETS, default=list(PRESETS))
+    parser.add_argument("--models", nargs="+", choices=BUILT_IN, default=list(BUILT_IN))
     parser.add_argument("--questions", type=int, default=500, help="how many the peers read")
     parser.add_argument("--plot", type=Path, help="where to draw F1 against speed")
     options = parser.parse_args()

@@ -8,10 +8,11 @@ from typing import Any
 
 from benchmarks.timing import Figures, command, document, median_ms, peak_gb, seconds
 from gebidaf import Reader
-from gebidaf.config import BUNDLED, configure
 from gebidaf.evaluation.metrics import score
 from gebidaf.formats.examples import Example
-from gebidaf.inference.saved import SavedModel
+from gebidaf.inference.loading import load_model
+from gebidaf.inference.saved import TrainedModel
+from gebidaf.models.registry import configure
 
 GEBIDAF = [sys.executable, "-m", "gebidaf"]
 
@@ -53,9 +54,10 @@ def long_document(source: str | Path, dev: Sequence[Example]) -> Figures:
 
 def untrained(name: str, sample: Sequence[Example], text: str, folder: Path) -> Figures:
     """Any model's speed, which does not depend on its weights' values."""
-    from gebidaf.models import build_network
+    from gebidaf.models.network import build_network
 
-    model = SavedModel.load(BUNDLED)
+    model = load_model("bundled:fast")
+    assert isinstance(model, TrainedModel)
     config = configure({"model_name": name, "embedding_size": model.vocabulary.table.width})
     variables = build_network(config.architecture).named_variables()
     weights = {name: variable.numpy() for name, variable in variables.items()}

@@ -23,9 +23,7 @@ def main(dev_path: str, *runs: str) -> None:
         predictor = Reader.load(run.split(",")).predictor
         on_half, on_rest = (Assessment(predictor, LabelledCorpus(e), True) for e in (half, rest))
         for rule, threshold in (("paper's rule", 0.0), ("tuned", on_rest.tuned_threshold())):
-            for model in (member.model for member in predictor.members):
-                own = threshold * model.fit.temperature / predictor.temperature
-                model.fit = dataclasses.replace(model.fit, threshold=own)
+            predictor.calibration = dataclasses.replace(predictor.calibration, threshold=threshold)
             predictions = on_half.predictions(True) + on_rest.predictions(True)
             for name, examples in (("class half", half), ("whole", half + rest)):
                 scores = score(examples, predictions[: len(examples)], True)

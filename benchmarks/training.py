@@ -9,33 +9,34 @@ import numpy as np
 
 from benchmarks.timing import Figures, peak_gb, seconds
 from gebidaf import read_dataset
-from gebidaf.config import configure
-from gebidaf.data.curriculum import Lesson
+from gebidaf.data.curriculum import BatchPlan
 from gebidaf.environment import spare_optional_imports
 from gebidaf.formats.inspection import as_squad
+from gebidaf.models.registry import configure
 from gebidaf.training import schedule
-from gebidaf.training.materials import first_model, gather
+from gebidaf.training.first_model import first_model
+from gebidaf.training.training_data import gather
 
 
 def rate(settings: dict[str, Any], timings: int = 2) -> Figures:
     # In the command's order: the file's text is gone before the backend loads.
     spare_optional_imports()
     config = configure(settings)
-    materials = gather(config)
-    model = first_model(config, materials, None)
+    data = gather(config)
+    model = first_model(config, data, None)
     from gebidaf.training.devices import open_devices
     from gebidaf.training.loop import Trainer
 
-    trainer = Trainer(config, materials, model, open_devices(config.runtime))
+    trainer = Trainer(config, data, model, open_devices(config.runtime))
     first_calls: dict[tuple[int, int], float] = {}
 
-    def rehearse(lesson: Lesson) -> None:
-        first_calls.setdefault(lesson.bucket, seconds(trainer.rehearse, lesson))
+    def rehearse(plan: BatchPlan) -> None:
+        first_calls.setdefault(plan.bucket, seconds(trainer.rehearse, plan))
 
     step_seconds = schedule.seconds_per_step(trainer.curriculum, rehearse, timings)
-    lessons = trainer.curriculum.first_epoch(cropped=False)
+    plans = trainer.curriculum.first_epoch(cropped=False)
     return {
-        "examples_per_second": float(np.mean([len(one.windows) for one in lessons])) / step_seconds,
+        "examples_per_second": float(np.mean([len(one.windows) for one in plans])) / step_seconds,
         "shapes": len(first_calls),
         "first_calls_seconds": sum(first_calls.values()),
         "peak_gb": peak_gb(),
@@ -53,11 +54,9 @@ def stock_rate(settings: dict[str, Any]) -> Figures:
         def __init__(self, units: int, cell: str, name: str) -> None:
             super().__init__(name=name)
             self.rnn = keras.layers.Bidirectional(keras.layers.GRU(units, return_sequences=True))
-            for layer in self.rnn._flatten_layers():
-                layer._seed_generators.clear()  # idle without dropout, and no weights to train
 
-        def call(self, inputs: Wide, real: Tensor) -> Tensor:
-            return self.rnn(multiplied(inputs), mask=real)
+        def call(self, inputs: Wide, mask: Tensor, training: bool) -> Tensor:
+            return self.rnn(multiplied(inputs), mask=mask, training=training)
 
     for module in (first_encoder, gebidaf):
         vars(module)["BiRNN"] = StockBiGRU

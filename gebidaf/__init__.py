@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gebidaf.config import Architecture, setting
     from gebidaf.documents.collection import Collection
     from gebidaf.errors import InputError
     from gebidaf.evaluation.scoring import evaluate, predict
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from gebidaf.inference.answer import Answer
     from gebidaf.inference.export import export
     from gebidaf.inference.reader import Reader
+    from gebidaf.models.network import Network
+    from gebidaf.models.registry import register_model
     from gebidaf.training.session import train
 
 # These libraries report their use to their makers unless told otherwise before they load.
@@ -24,17 +27,25 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 __version__ = "0.3.0"
 __all__ = [
     "Answer",
+    "Architecture",
     "Collection",
     "InputError",
+    "Network",
     "Reader",
     "evaluate",
     "export",
     "predict",
     "read_dataset",
+    "register_model",
+    "setting",
     "train",
 ]
 _HOMES = {
     "Answer": "inference.answer",
+    "Architecture": "config",
+    "Network": "models.network",
+    "register_model": "models.registry",
+    "setting": "config",
     "Collection": "documents.collection",
     "InputError": "errors",
     "Reader": "inference.reader",

@@ -1,6 +1,8 @@
 """What differs between Keras's TensorFlow and JAX backends. Importing this loads the backend."""
 
+import random
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,8 +12,10 @@ from gebidaf.errors import InputError
 
 with loading_backend():
     import keras
+    from keras.src.backend.common import global_state
 
 Tensor = Any
+ops = keras.ops
 ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 
 if ON_TENSORFLOW:
@@ -33,7 +37,7 @@ def batch_signature(batch: Mapping[str, Tensor]) -> dict[str, Any]:
     """TensorFlow's description of a batch like this one, of any size."""
     specs = {}
     for name, array in batch.items():
-        free_axes = 2 if name.startswith(("context", "question")) else 1
+        free_axes = 2 if name.startswith(("context", "question", "piece")) else 1
         shape = (None,) * free_axes + tuple(array.shape[free_axes:])
         specs[name] = tf.TensorSpec(shape, array.dtype, name)
     return specs
@@ -115,14 +119,23 @@ def materialised(tensor: Tensor) -> Tensor:
 
 
 @contextmanager
-def precision(policy: str) -> Iterator[None]:
-    """The layers made inside take this Keras dtype policy."""
-    previous = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(policy)
+def fresh_layers(dtype_policy: str, seed: int) -> Iterator[None]:
+    """The layers made inside get the same names and first weights each time.
+
+    Keras numbers unnamed layers through the whole process, and seeds its initializers from
+    Python's `random`. Both are put back afterwards, as is the dtype policy.
+    """
+    policy, random_state = keras.config.dtype_policy(), random.getstate()
+    name_counts = global_state.get_global_attribute("object_name_uids", defaultdict(int))
+    keras.config.set_dtype_policy(dtype_policy)
+    random.seed(seed)
+    global_state.set_global_attribute("object_name_uids", defaultdict(int))
     try:
         yield
     finally:
-        keras.config.set_dtype_policy(previous)
+        keras.config.set_dtype_policy(policy)
+        random.setstate(random_state)
+        global_state.set_global_attribute("object_name_uids", name_counts)
 
 
 def reserve_one_region() -> None:

@@ -1,4 +1,4 @@
-"""Every setting, its default, and each model's preset. The command's flags are made from these."""
+"""The settings that all models share, and their defaults. The flags are made from these."""
 
 import dataclasses
 import math
@@ -21,62 +21,6 @@ MAX_QUESTION_CHARS = 10_000
 MAX_TOP_K = 1_000
 MAX_REQUEST_BYTES = 32 * 2**20
 
-_FIRST_PAPER: dict[str, Any] = {}  # the fields' own defaults
-_SECOND_PAPER: dict[str, Any] = {
-    "embedding_size": 300,
-    "rnn": "lstm",
-    "word_len": 16,
-    "question_len": 50,
-    "beam_search_size": 0,
-    "optimizer": "adadelta",
-    "batch_size": 64,
-    "num_epochs": 30,
-    "average_decay": 0.999,
-    "squad_version": "2.0",
-    "glove_corpus": "840B",
-}
-PRESETS: dict[str, dict[str, Any]] = {
-    "baseline": _FIRST_PAPER | {"hidden_size": 200, "char_cnn": False, "beam_search_size": 1},
-    "gebidaf": _FIRST_PAPER,
-    "bidaf": _SECOND_PAPER | {"char_cnn": False, "learning_rate": 0.5, "dropout": 0.2},
-    "charbidaf": _SECOND_PAPER | {"learning_rate": 0.9, "dropout": 0.3},
-    "charbidaf_attention": _SECOND_PAPER | {"learning_rate": 0.99, "dropout": 0.1},
-    "gebidaf_plus": {
-        "hidden_size": 64,
-        "embedding_size": 256,
-        "char_cnn": False,
-        "context_len": 256,
-        "question_len": 32,
-        "beam_search_size": 0,
-        "max_ans_len": 20,
-        "word_pieces": BUNDLED,
-        "optimizer": "muon",
-        "learning_rate": 0.004,
-        "weight_decay": 0.1,
-        "batch_size": 64,
-        "dropout": 0.1,
-        "num_epochs": 3,
-        "warmup_steps": 100,
-        "decay_fraction": 0.6,
-        "crop_fraction": 0.8,
-        "average_decay": 0.995,
-        "eval_every": 2000,
-    },
-}
-FINE_TUNING: dict[str, Any] = {
-    "optimizer": "muon",
-    "learning_rate": 0.001,
-    "weight_decay": 0.0,
-    "batch_size": 16,
-    "num_epochs": 4,
-    "warmup_steps": 10,
-    "decay_fraction": 0.8,
-    "crop_fraction": 0.0,
-    "average_decay": 0.0,
-    "eval_every": 200,
-    "print_every": 10,
-}
-
 
 def setting(
     default: Any,
@@ -98,6 +42,8 @@ class Settings:
             kind: Any = int | float if field.type is float else field.type
             if not isinstance(value, kind):
                 raise InputError(f"{field.name} cannot be {value!r}")
+            if not rule:  # a plain field of a user's own model
+                continue
             if rule["choices"] and value not in rule["choices"]:
                 choices = ", ".join(rule["choices"])
                 raise InputError(f"{field.name} must be one of {choices}, not {value!r}")
@@ -108,18 +54,17 @@ class Settings:
 
 @dataclass(frozen=True)
 class Architecture(Settings):
-    """What a saved model's weights depend on."""
+    """What a saved model's weights depend on. Each model adds its own settings in a subclass."""
 
-    model_name: str = setting("gebidaf", "The model.", choices=tuple(PRESETS))
-    hidden_size: int = setting(100, "Width of each direction of a recurrent layer.", 2, 4096)
+    model_name: str = setting("gebidaf", "The model.")
     embedding_size: int = setting(100, "Width of the word vectors; a GloVe file sets it.", 1)
-    rnn: str = setting("gru", "The recurrent cell.", choices=("gru", "lstm"))
-    char_cnn: bool = setting(True, "Embed words by their characters too.")
-    word_len: int = setting(18, "Characters per word that the character CNN reads.", 5, 64)
-    batch_norm: bool = setting(True, "gebidaf: batch norm on BiDAF's condensed output.")
-    co_attention: bool = setting(True, "gebidaf: the co-attention branch.")
-    self_attention: bool = setting(True, "gebidaf: the self-attention branch.")
-    gate: bool = setting(True, "gebidaf: the gate on the modeling layer.")
+
+    def inputs(self) -> set[str]:
+        """What the network wants in a batch beside the tokens and `word_vectors`.
+
+        Any of "characters", "tags", "match_features" and "gaps", or else "pieces" alone.
+        """
+        return set()
 
 
 @dataclass(frozen=True)
@@ -131,13 +76,28 @@ class Reading(Settings):
     beam_search_size: int = setting(5, "Beam; 0 is exact, 1 is two free argmaxes.", 0, 1000)
     max_ans_len: int = setting(15, "Most tokens from an answer's first to its last.", 0, 1024)
     batch_tokens: int = setting(8192, "The most context tokens in a batch, in prediction.", 1)
+    fix_typos: bool = setting(False, "Respell unknown question words as the passage has them.")
+
+
+@dataclass(frozen=True)
+class Staging(Settings):
+    """How a reader in two stages shares the work. Saved with it, and free to change afterwards."""
+
+    excerpt_len: int = setting(120, "Most tokens that the fast stage hands the careful one.", 8)
+    fast_weight: float = setting(0.3, "The fast stage's share in the logits of both.", 0, 1)
+    sure_score: float = setting(1.0, "Fast answers that score over this are not reread.", 0, 1)
 
 
 @dataclass(frozen=True)
 class Runtime(Settings):
     """How this process computes. Not saved with a model."""
 
-    xla: bool = setting(True, "Compile with XLA.")
+    engine: str = setting(
+        "auto",
+        "What answers; auto is ONNX Runtime for bundled and exported models, else Keras.",
+        choices=("auto", "keras"),
+    )
+    xla: bool = setting(True, "Compile with XLA in training, and in answering on a GPU or JAX.")
     mixed_precision: bool = setting(False, "Train in bfloat16, with float32 weights.")
     strategy: str = setting(
         "auto",
@@ -153,16 +113,18 @@ class Sources(Settings):
     """Where examples, word vectors and first weights come from."""
 
     data_dir: str = setting("data", "Folder of SQuAD and GloVe; absent files are downloaded.")
-    train_path: str = setting("", "Training file, in place of SQuAD, or 'sample'.")
-    dev_path: str = setting("", "Dev file; without one, passages of train_path are held out.")
     fields: str = setting("", "Unusual field names in data files: question=ask,context=body.")
+    train_path: str = setting("", "Training file or 'sample'; a,b:3 reads b thrice an epoch.")
+    dev_path: str = setting("", "Dev files; without any, passages of train_path are held out.")
     squad_version: str = setting("1.1", "The SQuAD to download.", choices=("1.1", "2.0"))
     glove_path: str = setting("", "GloVe text file, also .gz or .zip.")
     glove_corpus: str = setting("6B", "The GloVe to download.", choices=("6B", "840B"))
     word_pieces: str = setting(
         "", "Take word vectors from this Hugging Face model's or folder's table, or 'bundled'."
     )
-    init_from: str = setting("", "Fine-tune this saved model, or 'bundled'.")
+    init_from: str = setting("", "Fine-tune this saved model, hf:// model, or 'bundled'.")
+    careful: str = setting("", "Put this reader behind the other, as its second stage.")
+    teacher: str = setting("", "Also learn this reader's soft labels, which data_dir keeps.")
 
 
 @dataclass(frozen=True)
@@ -186,7 +148,11 @@ class Recipe(Settings):
     crop_fraction: float = setting(0.0, "First share of the steps, on short crops.", 0, 1)
     crop_len: int = setting(64, "Tokens per crop.", 8, 4096)
     negatives: float = setting(0.0, "Windows that hold no answer, per question.", 0, 16)
+    retyping: float = setting(0.0, "Share of questions shown as if typed in a hurry.", 0, 1)
+    teacher_weight: float = setting(0.5, "The teacher's share in each label.", 0, 1)
+    tune_fast_stage: bool = setting(True, "Of two stages, fine-tune the fast one too.")
     bucketing: bool = setting(True, "Batch by length; off pads to context_len and question_len.")
+    max_buckets: int = setting(8, "Most batch shapes; each takes a compile.", 1, 64)
 
 
 @dataclass(frozen=True)
@@ -205,6 +171,7 @@ class Monitoring(Settings):
 class Config:
     architecture: Architecture
     reading: Reading
+    staging: Staging
     runtime: Runtime
     sources: Sources
     recipe: Recipe
@@ -215,8 +182,21 @@ class Config:
         return {name: value for group in groups for name, value in group.items()}
 
 
+@dataclass(frozen=True)
+class ModelSpec:
+    """What a model says about itself. Reading it loads no backend."""
+
+    network: type | str
+    """Its `Network` class, or "module:Class" for one that is imported only when it is built."""
+    settings: type[Architecture]
+    preset: Mapping[str, Any]
+    """Its own defaults for any settings."""
+    fine_tuning: Mapping[str, Any]
+    """The recipe's defaults when training starts from a saved model."""
+
+
 LENGTHS = ("num_epochs", "max_steps", "minutes")
-GROUPS = (Architecture, Reading, Runtime, Sources, Recipe, Monitoring)
+SHARED_GROUPS = (Reading, Staging, Runtime, Sources, Recipe, Monitoring)
 Group = TypeVar("Group", bound=Settings)
 
 
@@ -227,28 +207,3 @@ def names_of(*groups: type[Settings]) -> set[str]:
 def pick(group: type[Group], values: Mapping[str, Any]) -> Group:
     """One group of settings, from those of `values` that belong to it."""
     return group(**{name: values[name] for name in names_of(group) & values.keys()})
-
-
-def check_names(values: Mapping[str, Any]) -> None:
-    if unknown := values.keys() - names_of(*GROUPS):
-        raise InputError(f"unknown setting: {', '.join(sorted(unknown))}")
-
-
-def check_architecture(saved: Architecture, given: Mapping[str, Any], owner: str | Path) -> None:
-    for name, value in dataclasses.asdict(saved).items():
-        if given.get(name, value) != value:
-            raise InputError(f"{owner} has {name}={value}, which contradicts {given[name]}")
-
-
-def configure(given: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> Config:
-    """The model's preset, under what a parent model or run hands down, under what was given."""
-    check_names(given)
-    values = dict(inherited or {})
-    if given.keys() & LENGTHS:
-        values |= dict.fromkeys(LENGTHS, 0)  # a stated length replaces the preset's
-    values |= given
-    if values.get("glove_path") and not given.get("word_pieces"):
-        values["word_pieces"] = ""
-    values = PRESETS[pick(Architecture, values).model_name] | values
-    groups: list[Any] = [pick(group, values) for group in GROUPS]
-    return Config(*groups)

@@ -12,14 +12,14 @@ from safetensors.numpy import save
 from gebidaf.errors import InputError
 from gebidaf.files import write_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_format(header: Any, path: Path) -> None:
     version = header.get("format_version") if isinstance(header, dict) else None
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has format version {version}, and this gebidaf reads version "
+            f"{path} has format version {version}, and this gebidaf reads versions up to "
             f"{FORMAT_VERSION}; if a newer gebidaf wrote it, upgrade"
         )
 

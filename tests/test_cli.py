@@ -9,7 +9,8 @@ import pytest
 from conftest import ROOT, TOWN, write_rows
 
 from gebidaf.cli.flags import MODE_NAMES, parse
-from gebidaf.config import SAMPLE_DIR, configure
+from gebidaf.config import SAMPLE_DIR
+from gebidaf.models.registry import configure
 from gebidaf.training.schedule import check_recipe
 
 BELL = "--question=What is the bell made of?"

@@ -36,7 +36,10 @@ def every_span(evidence, longest):
 def test_exact_search_against_brute_force(evidence, top_k, longest, temperature):
     scores = every_span(evidence, longest)
     total = evidence.has_null + sum(math.exp(score / temperature) for score in scores.values())
-    best = sorted(scores, key=scores.get, reverse=True)[:top_k]
+    best = []
+    for start, end in sorted(scores, key=scores.get, reverse=True):
+        if len(best) < top_k and all(end < first or start > last for first, last in best):
+            best.append((start, end))
     spans = decode(evidence, top_k, longest, 0, temperature)
     assert [span[:2] for span in spans] == best
     expected = [math.exp(scores[span] / temperature) / total for span in best]

@@ -75,7 +75,7 @@ def test_a_tuned_threshold_is_saved_with_the_model(reader, tmp_path):
     folder = shutil.copytree(BUNDLED_DIR, tmp_path / "copy")
     scores = evaluate(Reader.load(folder, xla=False), data, tune_threshold=True)
     assert evaluate(reader, data)["f1"] < scores["f1"] == 100
-    assert Reader.load(folder).predictor.threshold == pytest.approx(scores["threshold"])
+    assert Reader.load(folder).predictor.calibration.threshold == pytest.approx(scores["threshold"])
 
 
 def test_the_csv_runs_no_formula_and_reads_back(tmp_path):

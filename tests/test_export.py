@@ -7,11 +7,16 @@ from conftest import ROOT, TOWN
 
 from gebidaf import InputError, Reader, export
 from gebidaf.backend import tf
-from gebidaf.config import configure
 from gebidaf.data.batches import WINDOW, Shape
 from gebidaf.data.corpus import Corpus
-from gebidaf.inference.saved import SavedModel
-from gebidaf.models import build_network
+from gebidaf.inference.loading import load_model
+from gebidaf.models.network import build_network
+from gebidaf.models.registry import configure
+
+
+def run_on(engine):
+    names = ("start_logits", "end_logits", "attention")
+    return lambda batch: dict(zip(names, engine.run(batch, names), strict=True))
 
 
 def check_against_keras(member, run):
@@ -20,7 +25,7 @@ def check_against_keras(member, run):
         windows = np.array([(0, 0, length), (1, corpus.passages.firsts[1], 3)], WINDOW)
         batch = member.batcher(corpus).batch(windows, shape)
         expected, outputs, real = (
-            member.engine.run(batch, False),
+            run_on(member.engine)(batch),
             run(batch),
             batch["context"][:2] > 0,
         )
@@ -33,14 +38,14 @@ def check_against_keras(member, run):
 def test_saved_model(reader, tmp_path):
     loaded = tf.saved_model.load(str(export(tmp_path / "out")))
     serve = loaded.signatures["serving_default"]
-    check_against_keras(reader.predictor.members[0], lambda batch: serve(**batch))
+    check_against_keras(reader.predictor, lambda batch: serve(**batch))
     with pytest.raises(InputError, match="in use"):
         export(tmp_path / "out")
 
 
 @pytest.mark.parametrize("name", ["gebidaf", "charbidaf_attention"])
 def test_onnx_of_the_papers_models(name, tmp_path):
-    model = SavedModel.load("bundled")
+    model = load_model("bundled:fast")
     model.architecture = configure(
         {"model_name": name, "hidden_size": 6, "embedding_size": 256}
     ).architecture
@@ -48,14 +53,14 @@ def test_onnx_of_the_papers_models(name, tmp_path):
     variables = build_network(model.architecture).named_variables()
     model.weights = {n: v.numpy() + 0.02 * rng.random(v.shape, "f") for n, v in variables.items()}
     model.save(tmp_path / "model")
-    [onnx] = Reader.load(export(tmp_path / "out", tmp_path / "model", "onnx")).predictor.members
-    [keras] = Reader.load(tmp_path / "model", xla=False).predictor.members
-    check_against_keras(keras, lambda batch: onnx.engine.run(batch, False))
+    onnx = Reader.load(export(tmp_path / "out", tmp_path / "model", "onnx")).predictor
+    keras = Reader.load(tmp_path / "model", xla=False).predictor
+    check_against_keras(keras, run_on(onnx.engine))
 
 
 def test_onnx_of_the_bundled_reader_answers_without_tensorflow(reader, tmp_path):
-    [onnx] = Reader.load(export(tmp_path, format="onnx")).predictor.members
-    check_against_keras(reader.predictor.members[0], lambda batch: onnx.engine.run(batch, False))
+    onnx = Reader.load(export(tmp_path, format="onnx")).predictor
+    check_against_keras(reader.predictor, run_on(onnx.engine))
     script = f"""
 import sys, gebidaf
 print(gebidaf.Reader.load({str(tmp_path)!r}).answer("What is the bell made of?", {TOWN!r})[0].text)

@@ -6,20 +6,25 @@ from conftest import TINY, TOWN, write_rows
 
 from gebidaf import Reader, evaluate, train
 from gebidaf.backend import keras
-from gebidaf.config import BUNDLED_DIR, PRESETS, configure
 from gebidaf.data.batches import WINDOW, Batcher, Shape
 from gebidaf.data.corpus import Corpus
-from gebidaf.models import build_network
-from gebidaf.vectors.vocabulary import Vocabulary
+from gebidaf.inference.loading import load_model
+from gebidaf.models.network import build_network
+from gebidaf.models.presets import BUILT_IN
+from gebidaf.models.registry import configure
 
-VOCABULARY = Vocabulary.load(BUNDLED_DIR)
+VOCABULARY = load_model("bundled:fast").vocabulary
 ABLATIONS = [
     {name: False} for name in ("char_cnn", "batch_norm", "co_attention", "self_attention", "gate")
 ]
 
 
+RECURRENT = [name for name in BUILT_IN if name != "transformer"]
+VARIANTS = [*ABLATIONS, {"model_name": "gebidaf_plus", "layout": True}]
+
+
 @pytest.mark.parametrize(
-    "settings", [{"model_name": name} for name in PRESETS] + ABLATIONS, ids=str
+    "settings", [{"model_name": name} for name in RECURRENT] + VARIANTS, ids=str
 )
 def test_padding_and_batch_mates_change_nothing(settings):
     architecture = configure(settings | {"hidden_size": 6, "embedding_size": 256}).architecture
@@ -27,7 +32,7 @@ def test_padding_and_batch_mates_change_nothing(settings):
     corpus = Corpus([("Who won?", ["The cook won it."]), (f"What is {'x' * 40} made of?", [TOWN])])
     batcher = Batcher(corpus, VOCABULARY, architecture, 27, null_token=True)
     windows = np.array([(0, 0, 5), (1, 5, 14)], WINDOW)
-    alone = network(batcher.batch(windows[:1], Shape(1, 6, 3)))
+    alone = network(batcher.batch(windows[:1], Shape(1, 6, 4)))
     beside = network(batcher.batch(windows[::-1], Shape(3, 16, 8)))
     for name in ("start_logits", "end_logits"):
         np.testing.assert_allclose(beside[name][1, :6], alone[name][0], atol=1e-4)
@@ -64,10 +69,10 @@ def test_batch_norm_leaves_padding_out_of_its_statistics():
 
 @pytest.mark.parametrize("name", ["gebidaf", "bidaf", "charbidaf", "charbidaf_attention"])
 def test_an_untrained_model_attends_to_equal_words(name):
-    keras.utils.set_random_seed(0)
     architecture = configure({"model_name": name, "embedding_size": 256}).architecture
     words = ["river", "cook", "seven", "painted", "Oslo", "quickly", "under", "violin"]
     corpus = Corpus([(" ".join(words), [" ".join(reversed(words))])])
+    corpus.questions.lengths[0] = len(words)  # without the question mark
     batcher = Batcher(corpus, VOCABULARY, architecture, 27, null_token=False)
     batch = batcher.batch(np.array([(0, 0, 8)], WINDOW), Shape(1, 8, 8))
     attention = np.asarray(build_network(architecture)(batch)["attention"])
@@ -78,7 +83,7 @@ def test_gebidaf_has_the_size_of_the_papers_equations():
     assert 1.75e6 < build_network(configure({}).architecture).count_params() < 1.85e6
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", RECURRENT)
 def test_a_tiny_set_is_overfitted_and_the_saved_model_answers_alike(name, sample, tmp_path):
     rows = [
         {"question": e.question, "context": e.context[:60], "answer": e.answers[0]} for e in sample
@@ -92,12 +97,7 @@ def test_a_tiny_set_is_overfitted_and_the_saved_model_answers_alike(name, sample
     best = train(tmp_path / "run", **settings, **recipe, max_steps=steps, crop_fraction=0.0)
     reader = Reader.load(best.rename(tmp_path / "moved"), xla=False)
     scores = evaluate(reader, path)
-    assert (
-        scores["exact_match"]
-        == scores["avna"]
-        == reader.predictor.members[0].model.fit.dev_f1
-        == 100
-    )
+    assert scores["exact_match"] == scores["avna"] == reader.predictor.calibration.dev_f1 == 100
     assert reader.answer(rows[-1]["question"], rows[-1]["context"]) == []
 
 

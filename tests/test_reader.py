@@ -1,5 +1,3 @@
-from unittest.mock import Mock
-
 import pytest
 from conftest import TOWN
 from hypothesis import given, settings
@@ -36,15 +34,15 @@ def test_an_answer_is_found_wherever_the_windows_are_cut(reader, passages):
 
 
 def test_batches_follow_the_token_budget(reader, passages):
-    member = reader.predictor.members[0]
+    member = Reader.load("bundled:fast").predictor
     corpus = Corpus([(WHEN, [text]) for text in [" ".join(passages * 30)] + [TOWN] * 63])
-    shapes = [job.shape for job in member._jobs(member.batcher(corpus), member._windows(corpus))]
+    shapes = [job.shape for job in member.jobs(member.batcher(corpus), member.windows(corpus))]
     assert max(shape.rows * shape.context for shape in shapes) <= member.reading.batch_tokens
 
 
 def test_only_the_spans_that_exist(reader):
     answers = reader.answer("When?", "Friday.", top_k=20, min_score=0)
-    assert sorted(answer.text for answer in answers) == [".", "Friday", "Friday."]
+    assert [answer.text for answer in answers] == ["Friday", "."]
     assert sum(answer.score for answer in answers) <= 1
 
 
@@ -61,35 +59,16 @@ def test_a_long_question_is_answered(reader):
     assert reader.answer(question, TOWN, min_score=0)[0].text == "1974"
 
 
-def test_batch_mates_and_compiling_change_no_answer(reader, passages, monkeypatch):
+def test_batch_mates_change_no_answer(reader, passages):
     [alone] = reader.answer(WHEN, TOWN)
     mates = [(f"Who is {'z' * 40}?", " ".join(passages[:count])) for count in (1, 2, 9)]
-    compiling = Reader.load()
-    engine = compiling.predictor.members[0].engine
-    monkeypatch.setattr(engine, "run", Mock(wraps=engine.run))
-    others = [
-        reader.answer_many([*mates, (WHEN, TOWN)])[-1],
-        *(compiling.answer(WHEN, TOWN) for _ in range(4)),
-    ]
-    assert [call.args[1] for call in engine.run.call_args_list] == [False, False, True, True]
-    for [other] in others:
-        assert (other.start, other.end) == (alone.start, alone.end)
-        assert other.score == pytest.approx(alone.score, abs=1e-4)
+    [beside] = reader.answer_many([*mates, (WHEN, TOWN)])[-1]
+    assert (beside.start, beside.end) == (alone.start, alone.end)
+    assert beside.score == pytest.approx(alone.score, abs=1e-4)
 
 
-def test_after_a_warm_up_batches_run_compiled_and_answer_alike(passages, monkeypatch):
-    pairs = [(WHEN, f"{text[:80]}. {TOWN}") for text in passages[:8]]
-    warmed = Reader.load(context_len=64)
-    plain = warmed.answer_many(pairs)
-    engine = warmed.predictor.members[0].engine
-    monkeypatch.setattr(engine, "run", Mock(wraps=engine.run))
-    warmed.warm_up()
-    compiled = warmed.answer_many(pairs)
-    calls = [(call.args[0]["context"].shape, call.args[1]) for call in engine.run.call_args_list]
-    assert calls == [((1, 64), True), ((32, 64), True), ((32, 64), True)]
-    for [one], [other] in zip(plain, compiled, strict=True):
-        assert (other.start, other.end) == (one.start, one.end)
-        assert other.score == pytest.approx(one.score, abs=1e-4)
+def test_the_question_mark_changes_nothing(reader):
+    assert reader.answer(WHEN[:-1], TOWN, top_k=3) == reader.answer(WHEN, TOWN, top_k=3)
 
 
 def test_longer_lists_begin_with_shorter_ones(reader):

@@ -15,7 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from gebidaf import InputError, Reader, train
 from gebidaf.config import Recipe
-from gebidaf.inference.saved import SavedModel
+from gebidaf.inference.loading import load_model
 from gebidaf.tensor_files import read_tensors
 from gebidaf.training.schedule import learning_rate
 
@@ -61,7 +61,7 @@ def test_a_killed_and_resumed_run_equals_an_unbroken_one(tmp_path):
     train(whole, **settings)
 
     # Plain graphs add their terms in no fixed order, so the last bit may differ.
-    for read in (lambda run: last_checkpoint(run)[0], lambda run: SavedModel.load(run).weights):
+    for read in (lambda run: last_checkpoint(run)[0], lambda run: load_model(run).weights):
         resumed, unbroken = read(broken), read(whole)
         assert resumed.keys() == unbroken.keys()
         for name in resumed:
@@ -148,8 +148,8 @@ def test_a_full_disk_leaves_the_checkpoint_whole(run, monkeypatch):
 
 def test_a_newer_format_is_refused_by_name(run):
     path = run / "best_checkpoint" / "model.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 3}))
+    with pytest.raises(InputError, match="format version 3"):
         Reader.load(run)
 
 
@@ -184,8 +184,8 @@ def test_fine_tuning_holds_out_passages_and_follows_long_answers(tiny_run, tmp_p
         train(folder, **settings, hidden_size=9)
     assert not folder.exists()
     tuned, parent = (
-        SavedModel.load(train(folder, **settings, max_steps=1)),
-        SavedModel.load(tiny_run),
+        load_model(train(folder, **settings, max_steps=1)),
+        load_model(tiny_run),
     )
     assert "holding out 1 whole passages of 8" in (folder / "log.txt").read_text()
     assert tuned.reading.max_ans_len == 29
@@ -202,7 +202,7 @@ def test_starter_files_and_glove_in_the_data_folder(tmp_path):
             (tmp_path / f"{split}.{suffix}").write_text(f"{line}\n")
     (tmp_path / "glove.6B.100d.txt").write_text("bell 1 0 0\nbronze 0 1 0\nunseen 0 0 1\n")
     settings = {"model_name": "baseline", "data_dir": tmp_path, "batch_size": 1, "xla": False}
-    model = SavedModel.load(train(tmp_path / "run", **settings, max_steps=1))
+    model = load_model(train(tmp_path / "run", **settings, max_steps=1))
     assert model.architecture.embedding_size == 3
     assert model.vocabulary.table.find("Unseen") == [2]
 

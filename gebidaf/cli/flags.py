@@ -12,9 +12,8 @@ from absl import flags
 
 from gebidaf.config import (
     EXPORT_FORMATS,
-    GROUPS,
-    PRESETS,
     SAMPLE_DIR,
+    SHARED_GROUPS,
     Settings,
     names_of,
     pick,
@@ -22,6 +21,7 @@ from gebidaf.config import (
 )
 from gebidaf.errors import InputError
 from gebidaf.files import read_text
+from gebidaf.models.registry import MODELS, architecture_groups
 
 MODE_NAMES = (
     "train", "official_eval", "eval", "show_examples", "answer", "check_data", "serve", "export"
@@ -57,6 +57,7 @@ class Command(Settings):
     port: int = setting(8000, "serve: the port.", 0, 65535)
     export_dir: str = setting("exported", "export: a new or empty folder.")
     export_format: str = setting("saved_model", "export: what.", choices=EXPORT_FORMATS)
+    quantise: bool = setting(False, "export: store dense layers in int8, for speed under ONNX.")
 
 
 _DEFINERS: dict[Any, Any] = {
@@ -70,13 +71,22 @@ _DEFINERS: dict[Any, Any] = {
 }
 
 
+def _setting_groups() -> list[type[Settings]]:
+    return [*architecture_groups(), *SHARED_GROUPS]
+
+
+def _groups() -> list[type[Settings]]:
+    return [Command, *_setting_groups()]
+
+
 def define_flags() -> flags.FlagValues:
     values = flags.FlagValues()
-    for group in (Command, *GROUPS):
+    for group in _groups():
         for field in dataclasses.fields(group):
-            _DEFINERS[field.type](
-                field.name, field.default, field.metadata["help"], flag_values=values
-            )
+            if field.name not in values:
+                _DEFINERS[field.type](
+                    field.name, field.default, field.metadata["help"], flag_values=values
+                )
     return values
 
 
@@ -97,7 +107,9 @@ def parse(arguments: Sequence[str]) -> tuple[Command, dict[str, Any]]:
         os.environ["CUDA_VISIBLE_DEVICES"] = given["gpu"]
         if "," in given["gpu"] and not os.environ.get("TF_CONFIG"):
             given.setdefault("strategy", "mirrored")
-    return pick(Command, given), {name: given[name] for name in given.keys() & names_of(*GROUPS)}
+    return pick(Command, given), {
+        name: given[name] for name in given.keys() & names_of(*_setting_groups())
+    }
 
 
 def _expanded(arguments: Sequence[str], folder: Path, reading: tuple[Path, ...]) -> Iterator[str]:
@@ -121,10 +133,10 @@ def _expanded(arguments: Sequence[str], folder: Path, reading: tuple[Path, ...])
 def help_text(modes: Mapping[str, str]) -> str:
     lines = ["usage: gebidaf --mode=MODE [--flag=value ...] [--flagfile=FILE]", "", "Modes:"]
     lines += [f"  {name:<15}{summary}" for name, summary in modes.items()]
-    preset = {name for values in PRESETS.values() for name in values}
-    for group in (Command, *GROUPS):
+    preset = {name for spec in MODELS.values() for name in spec.preset}
+    for group in _groups():
         lines += ["", group.__doc__ or ""]
-        for field in dataclasses.fields(group):
+        for field in (f for f in dataclasses.fields(group) if f.name in group.__annotations__):
             name = f"--[no]{field.name}" if field.type in (bool, bool | None) else f"--{field.name}"
             text = field.metadata["help"]
             if choices := field.metadata["choices"]:

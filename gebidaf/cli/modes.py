@@ -27,7 +27,9 @@ def train(command: Command, given: Given) -> None:
     """train, or resume the run that is in the folder"""
     if command.ckpt_load_dir:
         raise InputError("training does not read ckpt_load_dir; to fine-tune, pass --init_from")
-    name = "fine_tuned" if given.get("init_from") else pick(Architecture, given).model_name
+    name = (
+        "fine_tuned" if given.get("init_from") else given.get("model_name", Architecture.model_name)
+    )
     print(gebidaf.train(runs.named_run(command) or runs.EXPERIMENTS / name, **given))
 
 
@@ -64,8 +66,8 @@ def evaluate(command: Command, given: Given) -> None:
 def show_examples(command: Command, given: Given) -> None:
     """show ten dev examples with their gold and predicted spans"""
     from gebidaf.evaluation.metrics import mark
-    from gebidaf.inference.saved import model_folder
-    from gebidaf.training.materials import dev_examples
+    from gebidaf.inference.loading import model_folder
+    from gebidaf.training.training_data import dev_examples
 
     models = runs.models_to_score(command)
     if command.json_in_path:
@@ -143,7 +145,9 @@ def export(command: Command, given: Given) -> None:
     if others:
         raise InputError("export takes one model; export each member, and name them all to load")
     logger.info("model: %s", source)
-    print(gebidaf.export(command.export_dir, source, command.export_format, **given))
+    print(
+        gebidaf.export(command.export_dir, source, command.export_format, command.quantise, **given)
+    )
 
 
 def _dataset(command: Command, given: Given) -> "Dataset":

@@ -1,5 +1,6 @@
 """Which run or model a command means."""
 
+import os
 from pathlib import Path
 
 from gebidaf.cli.flags import Command
@@ -20,7 +21,7 @@ def named_models(command: Command) -> list[str | Path]:
         if Path(command.ckpt_load_dir).is_dir() and command.ckpt_load_dir != BUNDLED:
             return [command.ckpt_load_dir]  # its name may hold a comma
         names = filter(None, map(str.strip, command.ckpt_load_dir.split(",")))
-        return [name if name == BUNDLED else Path(name).expanduser() for name in names]
+        return [os.path.expanduser(name) for name in names]
     return [run] if (run := named_run(command)) else []
 
 

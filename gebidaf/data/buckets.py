@@ -2,13 +2,12 @@
 
 import numpy as np
 
-_MOST_BUCKETS = 8  # each costs some 12 s and 100 MB
 _TOKENS_WORTH_A_COMPILE = 400_000
 _TOKEN_COSTS = np.array([1, 0.4])  # a question passes through fewer layers than a context
 _REFINEMENTS = 4
 
 
-def choose_buckets(lengths: np.ndarray, examples: float) -> np.ndarray:
+def choose_buckets(lengths: np.ndarray, examples: float, most: int) -> np.ndarray:
     """(context, question) sizes that leave little padding round (n, 2) `lengths`, smallest first.
 
     Starts with the one bucket that holds everything, and adds the one that saves most, as long as
@@ -29,12 +28,20 @@ def choose_buckets(lengths: np.ndarray, examples: float) -> np.ndarray:
 
     worth = _TOKENS_WORTH_A_COMPILE * len(lengths) / examples
     chosen: list[int] = []
-    while len(chosen) + 1 < _MOST_BUCKETS and savings(chosen).max() >= worth:
+    while len(chosen) + 1 < most and savings(chosen).max() >= worth:
         chosen.append(int(savings(chosen).argmax()))
         for _ in range(_REFINEMENTS * len(chosen)):
             chosen = [*chosen[1:], int(savings(chosen[1:]).argmax())]
     buckets = np.vstack([sizes[chosen], largest])
     return buckets[np.argsort(buckets @ _TOKEN_COSTS)]
+
+
+def holding_all(lengths: np.ndarray, buckets: np.ndarray) -> np.ndarray:
+    """`buckets`, with a larger one if the last is too small: each epoch draws new windows."""
+    largest = lengths.max(0)
+    if (largest <= buckets[-1]).all():
+        return buckets
+    return np.vstack([buckets, np.maximum(-(-largest // 16) * 16, buckets[-1])])
 
 
 def assign_buckets(lengths: np.ndarray, buckets: np.ndarray) -> np.ndarray:

@@ -3,26 +3,28 @@
 import numpy as np
 
 from gebidaf.data.tokens import NULL
-from gebidaf.vectors.vocabulary import SENTENCE_END_SHAPE
 
 FEATURES = 10
 _NEIGHBOURS = 5
 
 
 def match_features(
-    context: np.ndarray, question: np.ndarray, words: np.ndarray
+    context: np.ndarray, question: np.ndarray, sentence: np.ndarray, words: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Features of each context and each question token, given as indices into `words`."""
+    """Features of each context and each question token, given as indices into `words`.
+
+    `sentence` numbers the sentence that each context token is in.
+    """
     rows = len(context)
-    in_context, in_question = context > NULL, question > NULL
+    context_mask, question_mask = context > NULL, question > NULL
     stem, lower, rarity = words["stem"], words["lower"], words["rarity"]
-    context_rarity = rarity[context] * in_context
-    question_rarity = rarity[question] * in_question
+    context_rarity = rarity[context] * context_mask
+    question_rarity = rarity[question] * question_mask
 
     # Few pairs of tokens share a stem, so the rest works on a list of those pairs.
     same_stem = stem[context][:, None, :] == stem[question][:, :, None]
     row, q, c = np.unravel_index(np.flatnonzero(same_stem), same_stem.shape)
-    real = in_context[row, c] & in_question[row, q]
+    real = context_mask[row, c] & question_mask[row, q]
     row, q, c = row[real], q[real], c[real]
     c_word, q_word = context[row, c], question[row, q]
     same_word, same_lower = c_word == q_word, lower[c_word] == lower[q_word]
@@ -30,8 +32,6 @@ def match_features(
 
     # A question word's weight is its share of the question's rarity.
     weight = question_rarity / np.maximum(question_rarity.sum(1, keepdims=True), 1e-6)
-    ends = words["tags"][context, 0] == SENTENCE_END_SHAPE
-    sentence = ends.cumsum(1) - ends
     holds = np.zeros((rows, sentence.max() + 1, question.shape[1]), np.float32)
     holds[row, sentence[row, c], q] = 1
     sentence_cover = (holds * weight[:, None, :]).sum(2)

@@ -43,20 +43,21 @@ class WindowSampler:
     def draw(self, capacity: int, negatives: float, rng: np.random.Generator) -> np.ndarray:
         """`negatives` more windows for each question hold no answer."""
         corpus = self.corpus
-        questions = np.arange(len(corpus))
-        windows = self._anywhere(questions, corpus.passage, capacity, rng)
-        (start, end), answered = self._anchors.T, corpus.answered
+        questions = self._weighted_questions(rng)
+        passages, anchors = corpus.passage[questions], self._anchors[questions]
+        windows = self._anywhere(questions, passages, capacity, rng)
+        (start, end), answered = anchors.T, corpus.answered[questions]
 
         # Keep some text on both sides of the anchor, where the evidence usually is.
         slack = np.maximum(windows["length"] - (end - start + 1), 0)
         margin = np.minimum(_CROP_MARGIN, slack // 3)
-        lowest = corpus.passages.firsts[corpus.passage]
-        highest = lowest + corpus.passages.lengths[corpus.passage] - windows["length"]
+        lowest = corpus.passages.firsts[passages]
+        highest = lowest + corpus.passages.lengths[passages] - windows["length"]
         first = start - rng.integers(margin, slack - margin + 1)
         windows["first_token"] = np.clip(first, lowest, highest)
         if negatives:
-            self._cut_some_to_a_sentence(windows, self._anchors, rng)
-        labels = corpus.labels - windows["first_token"][:, None]
+            self._cut_some_to_a_sentence(windows, anchors, rng)
+        labels = corpus.labels[questions] - windows["first_token"][:, None]
         labels = np.minimum(labels, windows["length"][:, None] - 1)
         windows["labels"][answered] = labels[answered]
         if not self.batcher.null_token:
@@ -64,13 +65,22 @@ class WindowSampler:
 
         # A passage that prediction would cut up shows the model one of its other windows too.
         long = questions[answered & (highest - lowest > capacity) & (capacity > 2 * _LEAST_OVERLAP)]
-        extra = rng.permutation(np.resize(rng.permutation(questions), int(negatives * len(corpus))))
+        extra = np.resize(rng.permutation(questions), int(negatives * len(questions)))
+        extra = rng.permutation(extra)
         own_passage = np.append(
             np.ones(len(long), bool), rng.random(len(extra)) < _OWN_PASSAGE_SHARE
         )
         return np.append(
             windows, self._negatives(np.append(long, extra), own_passage, capacity, rng)
         )
+
+    def _weighted_questions(self, rng: np.random.Generator) -> np.ndarray:
+        """A weight of 2.3 shows a question twice, and a third time with a chance of 0.3."""
+        chances, counts = np.modf(self.corpus.weights)
+        if chances.any():
+            counts += rng.random(len(counts)) < chances
+        questions = np.repeat(np.arange(len(counts)), counts.astype(int))
+        return questions if len(questions) else rng.integers(len(counts), size=1)
 
     @cached_property
     def _anchors(self) -> np.ndarray:
@@ -113,7 +123,7 @@ class WindowSampler:
         capacity: int,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        """For each question, the most tempting of a few windows that do not hold its answer."""
+        """For each question, a window without its answer: of a few, the one most like it."""
         corpus = self.corpus
         home = corpus.passage[questions]
         article = corpus.article[home]
@@ -125,8 +135,8 @@ class WindowSampler:
             sibling = self._by_article[article_first + rng.integers(self._article_sizes[article])]
             stranger = rng.integers(len(corpus.article), size=len(questions))
             candidates.append(np.select([own_passage, other_article], [home, stranger], sibling))
-        best, temptation = self._most_tempting(questions, candidates, capacity, rng)
-        best = best[temptation >= 0]
+        best, overlap = self._most_overlapping(questions, candidates, capacity, rng)
+        best = best[overlap >= 0]
         middles = np.repeat((best["first_token"] + best["length"] // 2)[:, None], 2, 1)
         self._cut_some_to_a_sentence(best, middles, rng)
         return best
@@ -144,7 +154,7 @@ class WindowSampler:
         )
         windows["first_token"][cut] = new_first
 
-    def _most_tempting(
+    def _most_overlapping(
         self,
         questions: np.ndarray,
         candidates: list[np.ndarray],
@@ -153,10 +163,10 @@ class WindowSampler:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Of one window in each of a question's candidate passages, the best, and its score."""
         windows = np.stack([self._anywhere(questions, one, capacity, rng) for one in candidates])
-        temptation = np.stack([self._temptation(row) for row in windows])
-        return windows[temptation.argmax(0), np.arange(len(questions))], temptation.max(0)
+        overlap = np.stack([self._overlap(row) for row in windows])
+        return windows[overlap.argmax(0), np.arange(len(questions))], overlap.max(0)
 
-    def _temptation(self, windows: np.ndarray) -> np.ndarray:
+    def _overlap(self, windows: np.ndarray) -> np.ndarray:
         """The rarity of the question words in each window, or -1 if it may hold the answer."""
         corpus, words = self.corpus, self.batcher.words
         stems, rarity, text = words["stem"], words["rarity"], corpus.passages.words

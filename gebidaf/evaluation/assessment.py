@@ -1,15 +1,33 @@
 """A model's reading of labelled questions, and the scores and fits that follow from it."""
 
 import dataclasses
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from gebidaf.data.corpus import NO_TOKEN, LabelledCorpus
+from gebidaf.data.corpus import NO_TOKEN, Corpus, LabelledCorpus
 from gebidaf.evaluation import calibration
 from gebidaf.evaluation.metrics import mark, score
-from gebidaf.inference.predictor import Predictor, slice_answers
-from gebidaf.inference.saved import Fit
+from gebidaf.inference.answer import Answer
+from gebidaf.inference.decoding import Evidence
+from gebidaf.inference.predictor import Predictor
+from gebidaf.inference.saved import Calibration
+
+_UNREAD_LOG_PROBABILITY = -20
+"""Stands in for that of a label which a second stage was never handed."""
+
+
+def best_answers(
+    predictor: Predictor, corpus: Corpus, evidence: Sequence[Evidence], abstain: bool
+) -> list[Answer | None]:
+    """One for each question, or None for no answer."""
+    min_score = None if abstain else 0
+    found = (
+        predictor.answers(corpus, question, predictor.spans(one), min_score)
+        for question, one in enumerate(evidence)
+    )
+    return [answers[0] if answers else None for answers in found]
 
 
 class Assessment:
@@ -19,8 +37,11 @@ class Assessment:
         self.version_2 = version_2
         self.evidence = predictor.read(corpus, progress=True)
 
+    def answers(self, abstain: bool) -> list[Answer | None]:
+        return best_answers(self.predictor, self.corpus, self.evidence, abstain)
+
     def predictions(self, abstain: bool) -> list[str]:
-        return self.predictor.best_texts(self.corpus, self.evidence, abstain)
+        return [answer.text if answer else "" for answer in self.answers(abstain)]
 
     def scores(self, abstain: bool) -> dict[str, float]:
         return score(self.corpus.examples, self.predictions(abstain), self.version_2)
@@ -35,7 +56,8 @@ class Assessment:
             elif not (evidence.has_null and self.corpus.examples[question].unanswerable):
                 continue
             if evidence.windows:  # NO_TOKEN, being -1, picks the null's column
-                losses.append(-evidence.log_probabilities()[(0, 1), labels].sum())
+                chosen = evidence.log_probabilities(size=labels.max() + 1)[(0, 1), labels]
+                losses.append(-np.where(np.isneginf(chosen), _UNREAD_LOG_PROBABILITY, chosen).sum())
         return float(np.mean(losses)) if losses else 0.0
 
     @cached_property
@@ -46,7 +68,7 @@ class Assessment:
             zip(self.corpus.examples, self.evidence, strict=True)
         ):
             spans = self.predictor.spans(evidence, 1)
-            answers = slice_answers(self.corpus, question, spans)
+            answers = self.predictor.answers(self.corpus, question, spans, 0)
             given = mark(answers[0].text if answers else "", example.answers or (), self.version_2)
             margin, probability = spans[0][2:] if spans else (-np.inf, 0)
             gain = -1 if example.unanswerable else given.f1
@@ -59,18 +81,20 @@ class Assessment:
     def tuned_threshold(self) -> float:
         return calibration.best_f1_threshold(self._best[0], self._best[3])
 
-    def refit(self, fit: Fit, tune_threshold: bool) -> Fit:
-        """`fit` with the temperature and threshold that suit these questions."""
-        margins, _, right, _ = self._best
-        if np.isfinite(margins).sum() < calibration.LEAST_QUESTIONS:
-            return fit
-        max_ans_len = self.predictor.reading.max_ans_len
-        temperature, ceiling = calibration.fit_scores(self.evidence, right, max_ans_len)
-        threshold = fit.threshold
-        if any(example.unanswerable for example in self.corpus.examples):
-            threshold = self.tuned_threshold() if tune_threshold else threshold
-        elif self.predictor.can_abstain and not self.predictor.trained_on_unanswerable:
-            threshold = calibration.answerable_threshold(margins)
-        return dataclasses.replace(
-            fit, temperature=temperature, ceiling=ceiling, threshold=threshold
-        )
+
+def refit(assessments: Sequence[Assessment], tune_threshold: bool) -> Calibration:
+    """The calibration of one predictor that suits all of these questions."""
+    predictor = assessments[0].predictor
+    margins, _, right, gains = np.hstack([one._best for one in assessments])
+    if np.isfinite(margins).sum() < calibration.LEAST_QUESTIONS:
+        return predictor.calibration
+    evidence = [question for one in assessments for question in one.evidence]
+    temperature, ceiling = calibration.fit_scores(evidence, right, predictor.reading.max_ans_len)
+    threshold = predictor.calibration.threshold
+    if any(example.unanswerable for one in assessments for example in one.corpus.examples):
+        threshold = calibration.best_f1_threshold(margins, gains) if tune_threshold else threshold
+    elif predictor.can_abstain and not predictor.trained_on_unanswerable:
+        threshold = calibration.answerable_threshold(margins)
+    return dataclasses.replace(
+        predictor.calibration, temperature=temperature, ceiling=ceiling, threshold=threshold
+    )

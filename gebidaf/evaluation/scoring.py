@@ -9,7 +9,7 @@ from gebidaf.config import BUNDLED_DIR
 from gebidaf.data.corpus import Corpus, LabelledCorpus
 from gebidaf.documents.collection import Collection
 from gebidaf.errors import InputError
-from gebidaf.evaluation.assessment import Assessment
+from gebidaf.evaluation.assessment import Assessment, best_answers
 from gebidaf.evaluation.metrics import score
 from gebidaf.evaluation.prediction_files import read_predictions
 from gebidaf.formats.datasets import read_dataset
@@ -75,8 +75,9 @@ def predict(
     check_askable(dataset)
     abstain = should_abstain(predictor, dataset, abstain)
     corpus = Corpus((example.question, [example.context]) for example in dataset.examples)
-    texts = predictor.best_texts(corpus, predictor.read(corpus, progress=True), abstain)
-    return {example.id: text for example, text in zip(dataset.examples, texts, strict=True)}
+    answers = best_answers(predictor, corpus, predictor.read(corpus, progress=True), abstain)
+    pairs = zip(dataset.examples, answers, strict=True)
+    return {example.id: answer.text if answer else "" for example, answer in pairs}
 
 
 def evaluate(
@@ -144,16 +145,18 @@ def _doubtful_labels(dataset: Dataset) -> dict[str, float]:
 
 
 def _check_tunable(predictor: Predictor, dataset: Dataset) -> None:
-    if len(predictor.members) > 1 or predictor.members[0].model.folder == BUNDLED_DIR:
+    folder = predictor.model.folder if predictor.model else None
+    if not folder or folder.resolve().is_relative_to(BUNDLED_DIR.resolve()):
         raise InputError("a threshold is tuned for one model of your own; export makes a copy")
     if not predictor.can_abstain or not any(example.unanswerable for example in dataset.examples):
         raise InputError("tuning needs a model that can abstain, and unanswerable questions")
 
 
 def _save_threshold(predictor: Predictor, threshold: float) -> float:
-    model = predictor.members[0].model
-    assert model.folder is not None
-    model.fit = dataclasses.replace(model.fit, threshold=threshold)
-    model.save_fit(model.folder)
+    model = predictor.model
+    assert model and model.folder
+    predictor.calibration = dataclasses.replace(predictor.calibration, threshold=threshold)
+    model.calibration = predictor.calibration
+    model.save_calibration(model.folder)
     logger.info("saved the threshold %.3f in %s", threshold, model.folder)
     return threshold

@@ -1,5 +1,7 @@
 """What every data format is read into."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -101,3 +103,11 @@ class Dataset:
                     f"{self.path}: the id {example.id!r} stands twice, "
                     f"at {first.place} and at {example.place}"
                 )
+
+
+def fingerprint(examples: Sequence[Example]) -> str:
+    digest = hashlib.sha256()
+    for example in examples:
+        text = f"{example.question}\0{example.context}\0{example.span}\0"
+        digest.update(text.encode("utf-8", "surrogatepass"))
+    return f"{len(examples)} questions, sha256 {digest.hexdigest()[:12]}"

@@ -3,6 +3,7 @@
 A position counts tokens through the question's passages, one passage after the other.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,18 +26,18 @@ class Evidence(NamedTuple):
     def size(self) -> int:
         return self.windows[-1].position + self.windows[-1].logits.shape[1]
 
-    def token_logits(self) -> np.ndarray:
-        """(2, positions), where a token seen in two windows counts at its best."""
-        merged = np.full((2, self.size), -np.inf, np.float32)
+    def token_logits(self, size: int = 0) -> np.ndarray:
+        """(2, at least `size` positions): -inf where unread, and the best where read twice."""
+        merged = np.full((2, max(self.size, size)), -np.inf, np.float32)
         for position, logits in self.windows:
             view = merged[:, position : position + logits.shape[1]]
             np.maximum(view, logits, out=view)
         return merged
 
-    def log_probabilities(self, temperature: float = 1) -> np.ndarray:
+    def log_probabilities(self, temperature: float = 1, size: int = 0) -> np.ndarray:
         """(2, positions + 1): of starts and of ends. The last column is the null's."""
         null = np.full((2, 1), 0 if self.has_null else -np.inf)
-        logits = np.hstack([self.token_logits() / temperature, null])
+        logits = np.hstack([self.token_logits(size) / temperature, null])
         return logits - np.logaddexp.reduce(logits, 1, keepdims=True)
 
     def span_scores(self, max_ans_len: int) -> np.ndarray:
@@ -62,9 +63,14 @@ class Span(NamedTuple):
 
 
 def decode(
-    evidence: Evidence, top_k: int, max_ans_len: int, beam: int, temperature: float = 1
+    evidence: Evidence,
+    top_k: int,
+    max_ans_len: int,
+    beam: int,
+    temperature: float = 1,
+    ceiling: float = 1,
 ) -> list[Span]:
-    """The span that the beam picks (0: the best of all), and then the next best ones."""
+    """The span that the beam picks (0: the best of all), then the best that do not overlap."""
     if not evidence.windows:
         return []
     scores = evidence.span_scores(max_ans_len)
@@ -80,11 +86,11 @@ def decode(
     scores /= temperature
     total = float(np.exp(scores, out=scores).sum(dtype=np.float64))
     if evidence.has_null:
-        total += np.exp(-peak / temperature)
+        total += math.exp(-peak / temperature)
     if not 0 <= spans[0][1] - spans[0][0] < scores.shape[1]:  # a beam of 1 chose outside them
-        total += np.exp((spans[0][2] - peak) / temperature)
+        total += math.exp((spans[0][2] - peak) / temperature)
     return [
-        Span(start, end, margin, float(np.exp((margin - peak) / temperature) / total))
+        Span(start, end, margin, ceiling * math.exp((margin - peak) / temperature) / total)
         for start, end, margin in spans
     ]
 
@@ -114,12 +120,20 @@ def _beam_search(
 def _runners_up(
     scores: np.ndarray, first: tuple[int, int, float], count: int
 ) -> list[tuple[int, int, float]]:
-    values = np.where(scores <= first[2], scores, -np.inf)
-    if 0 <= first[1] - first[0] < scores.shape[1]:
-        values[first[0], first[1] - first[0]] = -np.inf
-    starts, lengths = np.divmod(_best_indices(values.ravel(), count), scores.shape[1])
-    columns = starts.tolist(), (starts + lengths).tolist(), scores[starts, lengths].tolist()
-    return list(zip(*columns, strict=True))
+    scores = np.where(scores <= first[2], scores, -np.inf)
+    best_of_start, lengths = scores.max(1), np.arange(scores.shape[1])
+    spans = [first]
+    while len(spans) <= count:
+        taken_start, taken_end, _ = spans[-1]
+        near = slice(max(taken_start - len(lengths) + 1, 0), max(taken_end + 1, taken_start))
+        ends = np.arange(near.start, near.stop)[:, None] + lengths
+        scores[near][ends >= taken_start] = -np.inf
+        best_of_start[near] = scores[near].max(1)
+        start = int(best_of_start.argmax())
+        if best_of_start[start] == -np.inf:
+            break
+        spans.append((start, start + int(scores[start].argmax()), float(best_of_start[start])))
+    return spans[1:]
 
 
 def combine(
@@ -131,7 +145,7 @@ def combine(
         return Evidence([], has_null)
     summed = np.logaddexp.reduce(
         [
-            evidence.log_probabilities(temperature) + np.log(weight)
+            evidence.log_probabilities(temperature, sum(passage_lengths)) + np.log(weight)
             for evidence, temperature, weight in members
         ]
     )

@@ -1,72 +1,54 @@
-"""Runs a network on Keras's backend, and compiles a shape once that is worth the wait."""
+"""Runs a network on Keras's backend."""
 
-from collections import Counter
-from collections.abc import Callable
+import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
 from gebidaf import backend
-from gebidaf.backend import Tensor
-from gebidaf.data.batches import Batch, Shape
-from gebidaf.models import Network
+from gebidaf.data.batches import Batch
+from gebidaf.errors import InputError
+from gebidaf.inference.planning import Padding
+from gebidaf.models.network import Network
 
-# A compile takes seconds. It saves a quarter of a batch's time, and most of a single question's.
-_WINDOWS_WORTH_A_COMPILE = 4000
-_CALLS_BEFORE_COMPILING = 2
+_BACKEND_PROCESS = os.getpid()
 
 
 class KerasEngine:
-    """A one-off answer runs as a plain graph. Repeated or large work waits for XLA."""
+    """TensorFlow on a CPU runs one plain graph for all shapes, since a compile would cost more
+    than it saves. A GPU and JAX compile a few fixed shapes."""
 
-    def __init__(self, network: Network, xla: bool, frozen: bool = False) -> None:
-        """A `frozen` network never changes, so its weights are compiled in, which is quicker."""
+    def __init__(self, network: Network, xla: bool) -> None:
         self.network = network
-        self.xla = xla
-        self.on_cpu = backend.on_cpu()
-        self._expected: set[Shape] = set()
-        self._single_calls = 0
-        self._windows_seen: Counter[Shape] = Counter()
-        self._graphs = {False: self._graph(False, False), True: self._graph(True, frozen)}
+        self._is_plain_cpu_graph = backend.ON_TENSORFLOW and backend.on_cpu()
+        compiles = xla and not self._is_plain_cpu_graph
+        self.padding: Padding = "fixed" if compiles else "loose"
+        self._variables = list(network.named_variables().values())
+        self._forward = backend.compiled_for_batches(self._outputs, compiles)
 
-    def compiles(self, shape: Shape, windows: int) -> bool:
-        # JAX has no graph for all shapes.
-        if not self.xla or not backend.ON_TENSORFLOW or shape in self._expected:
-            return self.xla
-        if shape.rows == 1:
-            self._single_calls += 1
-            return self._single_calls > _CALLS_BEFORE_COMPILING
-        self._windows_seen[shape] += windows
-        return self._windows_seen[shape] >= _WINDOWS_WORTH_A_COMPILE
+    def _outputs(self, batch: Batch, *weights: backend.Tensor) -> dict[str, backend.Tensor]:
+        return self.network.apply(weights, batch)[0] if weights else self.network(batch)
 
-    def expect(self, shape: Shape) -> None:
-        self._expected.add(shape)
+    def run(self, batch: Batch, outputs: Sequence[str]) -> list[np.ndarray]:
+        check_process()
+        # TensorFlow's graphs read variables by themselves, and JAX's have to be handed them.
+        weights = [] if backend.ON_TENSORFLOW else [one.value for one in self._variables]
+        with self._executor():
+            results = self._forward(batch, *weights)
+        return [np.asarray(results[name]) for name in outputs]
 
-    def run(self, batch: Batch, compiled: bool) -> Batch:
-        with self._executor(compiled):
-            outputs = self._graphs[compiled](batch)
-        return {name: np.asarray(output) for name, output in outputs.items()}
-
-    def _executor(self, compiled: bool) -> AbstractContextManager[None]:
+    def _executor(self) -> AbstractContextManager[None]:
         """A scan's many small operations cost less run in order. Threads come from the batches."""
-        if compiled or not (backend.ON_TENSORFLOW and self.on_cpu):
+        if not self._is_plain_cpu_graph:
             return nullcontext()
         return backend.tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
 
-    def _graph(self, compiled: bool, frozen: bool) -> Callable[[Batch], dict[str, Tensor]]:
-        network, variables = self.network, self.network.named_variables().values()
-        if not backend.ON_TENSORFLOW:
-            apply = backend.compiled(lambda *inputs: network.apply(*inputs)[0], compiled)
-            return lambda batch: apply([variable.value for variable in variables], batch)
-        tf = backend.tf
 
-        def forward(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-            if not frozen:
-                return network(batch)
-            with tf.init_scope():
-                arrays = [variable.numpy() for variable in variables]
-            return network.apply([tf.constant(array) for array in arrays], batch)[0]
-
-        graph = backend.compiled_for_batches(forward, compiled)
-        # Left to itself, a graph takes a fifth of a millisecond longer to convert its arguments.
-        return lambda batch: graph({name: tf.constant(array) for name, array in batch.items()})
+def check_process() -> None:
+    """A forked process lacks the backend's threads, and would wait for them for ever."""
+    if os.getpid() != _BACKEND_PROCESS:
+        raise InputError(
+            "Keras cannot run in a process that was forked after it loaded; "
+            'start processes with the "spawn" method, or export the model to ONNX'
+        )

@@ -1,88 +1,67 @@
-"""A model or an ensemble, from a corpus to slices of its text."""
+"""The one interface of readers: a corpus goes in, evidence comes out, and answers are cut from it.
 
+A network, an ensemble and a pair of stages are all predictors, so whatever takes one takes any.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
 
+from gebidaf.config import Reading
 from gebidaf.data.corpus import Corpus
 from gebidaf.inference.answer import Answer
-from gebidaf.inference.decoding import Evidence, Span, combine, decode
-from gebidaf.inference.member import Member
+from gebidaf.inference.decoding import Evidence, Span, decode
+from gebidaf.inference.saved import Calibration, Model
 
 
-class Predictor:
-    """Decodes by the first member's settings."""
+class Predictor(ABC):
+    reading: Reading
+    calibration: Calibration
+    can_abstain: bool
+    trained_on_unanswerable: bool
+    model: Model | None = None
+    """What is saved of it, if it is a single model."""
 
-    def __init__(self, members: Sequence[Member], weigh_by_f1: bool = False) -> None:
-        self.members = members
-        self.reading = members[0].reading
-        weights = np.array([max(m.model.fit.dev_f1, 1e-6) if weigh_by_f1 else 1 for m in members])
-        self._weights = weights / weights.sum()
-
-    @property
-    def can_abstain(self) -> bool:
-        return any(member.model.null_token for member in self.members)
-
-    @property
-    def trained_on_unanswerable(self) -> bool:
-        return any(member.model.trained_on_unanswerable for member in self.members)
-
-    @property
-    def temperature(self) -> float:
-        """An ensemble's evidence has its members' temperatures in it already."""
-        return self.members[0].model.fit.temperature if len(self.members) == 1 else 1.0
-
-    @property
-    def threshold(self) -> float:
-        """The margin that the best span has to beat for the question to be answered."""
-        if not self.can_abstain:
-            return -np.inf
-        fits = [member.model.fit for member in self.members]
-        return self.temperature * float(self._weights @ [f.threshold / f.temperature for f in fits])
-
+    @abstractmethod
     def read(self, corpus: Corpus, progress: bool = False) -> list[Evidence]:
-        readings = [member.read(corpus, progress) for member in self.members]
-        if len(readings) == 1:
-            return readings[0]
-        temperatures = [member.model.fit.temperature for member in self.members]
-        return [
-            combine(
-                list(zip(evidence, temperatures, self._weights, strict=True)),
-                corpus.passages.lengths[passages].tolist(),
-            )
-            for passages, *evidence in zip(corpus.passages_of, *readings, strict=True)
-        ]
+        """The start and end logits for each question of the corpus."""
 
-    def spans(self, evidence: Evidence, top_k: int, beam: int | None = None) -> list[Span]:
+    @abstractmethod
+    def attention(self, corpus: Corpus, centre: int) -> tuple[int, np.ndarray, np.ndarray]:
+        """Where the tokens round the token `centre` look, in a corpus of one question and passage.
+
+        Returns the first of them, the question's tokens, and (tokens, question tokens) weights.
+        """
+
+    def spans(self, evidence: Evidence, top_k: int = 1, beam: int | None = None) -> list[Span]:
         beam = self.reading.beam_search_size if beam is None else beam
-        spans = decode(evidence, top_k, self.reading.max_ans_len, beam, self.temperature)
-        ceiling = float(self._weights @ [member.model.fit.ceiling for member in self.members])
-        return [span._replace(probability=ceiling * span.probability) for span in spans]
+        temperature, ceiling = self.calibration.temperature, self.calibration.ceiling
+        return decode(evidence, top_k, self.reading.max_ans_len, beam, temperature, ceiling)
 
-    def best_texts(self, corpus: Corpus, evidence: Sequence[Evidence], abstain: bool) -> list[str]:
-        """One prediction for each question; empty for no answer."""
-        threshold = self.threshold if abstain else -np.inf
-        texts = []
-        for question, question_evidence in enumerate(evidence):
-            spans = [span for span in self.spans(question_evidence, 1) if span.margin > threshold]
-            answers = slice_answers(corpus, question, spans)
-            texts.append(answers[0].text if answers else "")
-        return texts
+    def answers(
+        self, corpus: Corpus, question: int, spans: Sequence[Span], min_score: float | None = None
+    ) -> list[Answer]:
+        """The spans as text, or none: this is where a reader abstains.
 
-
-def slice_answers(corpus: Corpus, question: int, spans: Sequence[Span]) -> list[Answer]:
-    """The spans as text, but for one that ends before its start or beyond its passage."""
-    passages = corpus.passages_of[question]
-    lengths = corpus.passages.lengths[passages]
-    ends = lengths.cumsum()
-    answers = []
-    for span in spans:
-        index = int(ends.searchsorted(span.start_position, "right"))
-        if not span.start_position <= span.end_position < ends[index]:
-            continue
-        shift = corpus.passages.firsts[passages[index]] - ends[index] + lengths[index]
-        start_char = int(corpus.passages.offsets[span.start_position + shift, 0])
-        end_char = int(corpus.passages.offsets[span.end_position + shift, 1])
-        text = corpus.passage_texts[passages[index]][start_char:end_char]
-        answers.append(Answer(text, start_char, end_char, min(span.probability, 1.0), index))
-    return answers
+        A `min_score` replaces the reader's own threshold. A span that ends before its start or
+        beyond its passage, as a beam of 1 may pick, is left out.
+        """
+        if min_score is not None:
+            spans = [span for span in spans if span.probability >= min_score]
+        elif self.can_abstain and spans and spans[0].margin <= self.calibration.threshold:
+            return []
+        passages, texts = corpus.passages_of[question], corpus.passages
+        lengths = texts.lengths[passages]
+        ends = lengths.cumsum()
+        answers = []
+        for span in spans:
+            index = int(ends.searchsorted(span.start_position, "right"))
+            if not span.start_position <= span.end_position < ends[index]:
+                continue
+            shift = texts.firsts[passages[index]] - ends[index] + lengths[index]
+            start_char = int(texts.offsets[span.start_position + shift, 0])
+            end_char = int(texts.offsets[span.end_position + shift, 1])
+            text = corpus.passage_texts[passages[index]][start_char:end_char]
+            answers.append(Answer(text, start_char, end_char, min(span.probability, 1.0), index))
+        return answers

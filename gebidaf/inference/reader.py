@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gebidaf.config import BUNDLED, MAX_QUESTION_CHARS, MAX_TOP_K
-from gebidaf.data.batches import WINDOW
 from gebidaf.data.corpus import Corpus
 from gebidaf.data.tokens import has_words
 from gebidaf.documents.collection import Collection
@@ -19,7 +18,7 @@ from gebidaf.inference.answer import Answer
 from gebidaf.inference.contexts import Collections, Context, Row, pair_of, rows_of
 from gebidaf.inference.decoding import Evidence
 from gebidaf.inference.loading import Source, load_predictor
-from gebidaf.inference.predictor import Predictor, slice_answers
+from gebidaf.inference.predictor import Predictor
 
 _CHARS_AT_ONCE = 5_000_000
 _ATTENTION_CHARS = 4000
@@ -65,19 +64,22 @@ class Reader:
 
     @classmethod
     def load(cls, source: Source = BUNDLED, weigh_by_f1: bool = False, **settings: Any) -> "Reader":
-        """The bundled reader, a run, a saved or exported model, or a list of them as an ensemble.
+        """The bundled reader, a run, a saved, exported or hf:// model, or a list as an ensemble.
 
-        `settings` override the saved window, decoding and batching settings.
+        `settings` override the saved window, decoding and batching settings, and `careful` names
+        another model to put behind this one as its second stage.
         """
         return cls(load_predictor(source, weigh_by_f1, settings))
 
     def warm_up(self, batches: bool = True) -> None:
-        """Compiles for all lengths now, which makes later answers quicker.
+        """Does now what would slow the first answers: a model in Keras is traced, for one.
 
-        Without `batches` it leaves out `answer_many` and long texts, in half the time.
+        Without `batches` it prepares for single questions only.
         """
-        for member in self.predictor.members:
-            member.warm_up(batches)
+        pair = "What is ready?", "The reader is ready."
+        self.answer(*pair)
+        if batches:
+            self.answer_many([pair, pair])
 
     def answer(
         self,
@@ -148,32 +150,27 @@ class Reader:
         self, corpus: Corpus, question: int, evidence: Evidence, top_k: int, min_score: float | None
     ) -> list[Answer]:
         spans = self.predictor.spans(evidence, top_k)
-        if spans and not slice_answers(corpus, question, spans[:1]):  # a beam of 1 can miss
+        may_miss = self.predictor.reading.beam_search_size == 1
+        if may_miss and not self.predictor.answers(corpus, question, spans[:1], 0):
             spans = self.predictor.spans(evidence, top_k, beam=0)
-        if min_score is not None:
-            spans = [span for span in spans if span.probability >= min_score]
-        elif spans and spans[0].margin <= self.predictor.threshold:
-            return []
-        return slice_answers(corpus, question, spans)
+        return self.predictor.answers(corpus, question, spans, min_score)
 
     def attention(self, question: str, context: str, around: int = 0, words: int = 80) -> Attention:
         """How the question's words line up with the `words` that surround the offset `around`."""
         check_question(question)
         shift = max(around - _ATTENTION_CHARS, 0)
         corpus = Corpus([(question, [context[shift : around + _ATTENTION_CHARS]])])
-        member = self.predictor.members[0]
-        batcher, total = member.batcher(corpus), int(corpus.passages.lengths[0])
+        total = int(corpus.passages.lengths[0])
         if not total:
             return Attention([], [], [], [])
         centre = int(corpus.passages.offsets[:total, 1].searchsorted(around - shift))
-        length = min(total, member.reading.context_len - member.model.null_token)
-        first = int(np.clip(centre - length // 2, 0, total - length))
-        weights = member.attention(batcher, np.array([(0, first, length)], WINDOW)).T
+        first, question_tokens, weights = self.predictor.attention(corpus, centre)
+        length, weights = len(weights), weights.T
         shown = int(np.clip(centre - words // 2, first, first + max(length - words, 0)))
         tokens = slice(shown, min(shown + words, first + length))
         weights = weights[:, tokens.start - first : tokens.stop - first] + 1e-12
         lexicon = list(corpus.lexicon)
-        asked = corpus.questions.words[batcher.question_tokens(np.array([0]), len(weights))[0]]
+        asked = corpus.questions.words[question_tokens]
         return Attention(
             [lexicon[word] for word in asked],
             [lexicon[word] for word in corpus.passages.words[tokens]],

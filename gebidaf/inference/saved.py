@@ -1,4 +1,4 @@
-"""A saved model: settings as JSON, and weights and vocabulary as safetensors."""
+"""Saved models: settings as JSON, and weights and vocabulary as safetensors."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -8,28 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from gebidaf.config import (
-    BUNDLED,
-    BUNDLED_DIR,
-    Architecture,
-    Reading,
-    check_architecture,
-    check_names,
-    pick,
-)
+from gebidaf.config import Architecture, Reading, Staging, pick
 from gebidaf.errors import InputError
 from gebidaf.files import read_json, write_json
+from gebidaf.models.registry import architecture_of, check_architecture, check_names
 from gebidaf.tensor_files import FORMAT_VERSION, check_format, read_tensors, write_tensors
 from gebidaf.vectors.vocabulary import Vocabulary
 
 SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 BEST_FOLDER = "best_checkpoint"
+FAST_FOLDER, CAREFUL_FOLDER = "fast", "careful"
 
 
 @dataclass(frozen=True)
-class Fit:
-    """What was measured or fitted on held-out data. It is saved in one file with the weights."""
+class Calibration:
+    """What was fitted or measured on held-out data."""
 
     temperature: float = 1.0
     ceiling: float = 1.0
@@ -41,22 +35,30 @@ class Fit:
 
 
 @dataclass
-class SavedModel:
+class TrainedModel:
     architecture: Architecture
     reading: Reading
     vocabulary: Vocabulary
     null_token: bool
     trained_on_unanswerable: bool
-    fit: Fit = field(default_factory=Fit)
+    calibration: Calibration = field(default_factory=Calibration)
     weights: dict[str, np.ndarray] = field(default_factory=dict)
     folder: Path | None = None
 
-    def with_settings(self, settings: Mapping[str, Any]) -> "SavedModel":
+    @property
+    def name(self) -> str:
+        return self.architecture.model_name
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "TrainedModel":
         """With other window, decoding and batching settings. The architecture cannot change."""
-        check_names(settings)
         check_architecture(self.architecture, settings, self.folder or "the model")
+        check_names(self.name, settings)
         reading = pick(Reading, {**dataclasses.asdict(self.reading), **settings})
         return dataclasses.replace(self, reading=reading)
+
+    def save(self, folder: Path) -> None:
+        self.vocabulary.save(folder)
+        self.save_weights(folder)
 
     def save_weights(self, folder: Path) -> None:
         """Writes all but the vocabulary. The weights go last, and replace the old ones at once."""
@@ -68,43 +70,84 @@ class SavedModel:
             "trained_on_unanswerable": self.trained_on_unanswerable,
         }
         write_json(folder / SETTINGS_FILE, settings, indent=2)
-        self.save_fit(folder)
+        self.save_calibration(folder)
 
-    def save_fit(self, folder: Path) -> None:
-        write_tensors(folder / WEIGHTS_FILE, self.weights, {"fit": dataclasses.asdict(self.fit)})
+    def save_calibration(self, folder: Path) -> None:
+        """It is in one file with the weights that it was fitted to."""
+        header = {"fit": dataclasses.asdict(self.calibration)}
+        write_tensors(folder / WEIGHTS_FILE, self.weights, header)
+
+
+@dataclass
+class TwoStageModel:
+    """Each stage is a saved model of its own, in a subfolder."""
+
+    fast: "Model"
+    careful: "Model"
+    staging: Staging
+    calibration: Calibration
+    folder: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.fast.name} then {self.careful.name}"
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "TwoStageModel":
+        staging = pick(Staging, {**dataclasses.asdict(self.staging), **settings})
+        fast, careful = (stage.with_settings(settings) for stage in (self.fast, self.careful))
+        return dataclasses.replace(self, fast=fast, careful=careful, staging=staging)
 
     def save(self, folder: Path) -> None:
-        self.vocabulary.save(folder)
-        self.save_weights(folder)
+        self.fast.save(folder / FAST_FOLDER)
+        self.careful.save(folder / CAREFUL_FOLDER)
+        self.save_calibration(folder)
 
-    @classmethod
-    def load(cls, source: str | Path) -> "SavedModel":
-        folder = model_folder(source)
-        settings: Any = read_json(folder / SETTINGS_FILE)
-        check_format(settings, folder / SETTINGS_FILE)
-        weights, header = read_tensors(folder / WEIGHTS_FILE)
-        try:
-            return cls(
-                Architecture(**settings["architecture"]),
-                Reading(**settings["reading"]),
-                Vocabulary.load(folder),
-                settings["null_token"],
-                settings["trained_on_unanswerable"],
-                Fit(**header["fit"]),
-                weights,
+    def save_calibration(self, folder: Path) -> None:
+        settings = {
+            "format_version": FORMAT_VERSION,
+            "staging": dataclasses.asdict(self.staging),
+            "calibration": dataclasses.asdict(self.calibration),
+        }
+        write_json(folder / SETTINGS_FILE, settings, indent=2)
+
+
+Model = TrainedModel | TwoStageModel
+
+
+def networks_of(model: Model) -> dict[Path, TrainedModel]:
+    """Each network in the model, by the subfolder that it is saved in."""
+    if isinstance(model, TrainedModel):
+        return {Path(): model}
+    stages = {FAST_FOLDER: model.fast, CAREFUL_FOLDER: model.careful}
+    return {
+        name / subfolder: network
+        for name, stage in stages.items()
+        for subfolder, network in networks_of(stage).items()
+    }
+
+
+def read_model(folder: Path) -> Model:
+    settings: Any = read_json(folder / SETTINGS_FILE)
+    check_format(settings, folder / SETTINGS_FILE)
+    try:
+        if "staging" in settings:
+            return TwoStageModel(
+                read_model(folder / FAST_FOLDER),
+                read_model(folder / CAREFUL_FOLDER),
+                Staging(**settings["staging"]),
+                Calibration(**settings["calibration"]),
                 folder,
             )
-        except (KeyError, TypeError) as error:
-            raise InputError(f"the model in {folder} is damaged: {error!r}") from None
-
-
-def model_folder(source: str | Path) -> Path:
-    """`source` is a saved model's folder, a run's folder, or the word `bundled`."""
-    if source == BUNDLED:
-        return BUNDLED_DIR
-    for folder in (Path(source), Path(source) / BEST_FOLDER):
-        if (folder / SETTINGS_FILE).is_file():
-            return folder
-    if not Path(source).is_dir():
-        raise InputError(f"there is no folder {source}")
-    raise InputError(f"{source} holds no saved model; a run saves one at its first evaluation")
+        weights, header = read_tensors(folder / WEIGHTS_FILE)
+        return TrainedModel(
+            architecture_of(settings["architecture"]),  # Format 1 lists other models' settings too.
+            Reading(**settings["reading"]),
+            Vocabulary.load(folder),
+            settings["null_token"],
+            settings["trained_on_unanswerable"],
+            Calibration(**header["fit"]),
+            weights,
+            folder,
+        )
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"the model in {folder} is damaged: {error!r}") from None

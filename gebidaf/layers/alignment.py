@@ -30,13 +30,13 @@ class QuestionAlignment(Block):
         question: Tensor,
         summary: Tensor,
         likeness: Tensor,
-        in_question: Tensor,
+        question_mask: Tensor,
         drop: Dropout,
     ) -> tuple[Tensor, Tensor]:
         normed = drop(self.norm(context))
         keys = (question * self.match + self.key(question)) * (0.5 * context.shape[-1] ** -0.5)
         similarity = dot_products(normed, keys) + self.likeness_weight * likeness
-        attended = attend(similarity, question, in_question)
+        attended = attend(similarity, question, question_mask)
         compared = join(normed * multiplied(attended), normed * (1 + self.scale(summary)))
         shifted = ops.matmul(attended.weights, self.shift(join(question, question * summary)))
         return context + self.fuse(compared) + shifted, attended.weights
@@ -53,12 +53,12 @@ class Rereading(Block):
         self.norm = layer_norm("norm")
 
     def call(
-        self, question: Tensor, context: Tensor, likeness: Tensor, in_context: Tensor
+        self, question: Tensor, context: Tensor, likeness: Tensor, context_mask: Tensor
     ) -> Tensor:
         normed = self.context_norm(context)
         similarity = dot_products(self.query(question) * context.shape[-1] ** -0.5, normed)
         similarity += 2 * ops.swapaxes(likeness, 1, 2)
-        found = multiplied(attend(similarity, normed, in_context))
+        found = multiplied(attend(similarity, normed, context_mask))
         return self.norm(question + self.fuse(join(found, found * question)))
 
 

@@ -54,18 +54,18 @@ class BidirectionalAttention(Block):
         self,
         context: Tensor,
         question: Tensor,
-        in_context: Tensor,
-        in_question: Tensor,
+        context_mask: Tensor,
+        question_mask: Tensor,
         drop: Dropout | None = None,
     ) -> tuple[list[Wide], Tensor]:
         drop = drop or Dropout()
         similarity = self.similarity(drop(context), drop(question))
-        attended = attend(similarity, question, in_question)
+        attended = attend(similarity, question, question_mask)
         if self.by_max:
-            best = ops.max(mask_logits(similarity, in_question[:, None, :]), 2)
-            summary = attend(best[:, None, :], context, in_context)  # (batch, 1, width)
+            best = ops.max(mask_logits(similarity, question_mask[:, None, :]), 2)
+            summary = attend(best[:, None, :], context, context_mask)  # (batch, 1, width)
         else:
-            summary = second_level(attended.weights, similarity, context, in_context)
+            summary = second_level(attended.weights, similarity, context, context_mask)
         products = [context * multiplied(mixture) for mixture in (attended, summary)]
         return [context, attended, *products], attended.weights
 
@@ -78,11 +78,11 @@ class CoAttention(Block):
         self.projection = dense(width, "projection", "tanh")
 
     def call(
-        self, context: Tensor, question: Tensor, in_context: Tensor, in_question: Tensor
+        self, context: Tensor, question: Tensor, context_mask: Tensor, question_mask: Tensor
     ) -> Mixture:
         affinity = dot_products(context, self.projection(question))
-        weights = masked_softmax(affinity, in_question[:, None, :])
-        return second_level(weights, affinity, context, in_context)
+        weights = masked_softmax(affinity, question_mask[:, None, :])
+        return second_level(weights, affinity, context, context_mask)
 
 
 class MultiplicativeSelfAttention(Block):

@@ -18,7 +18,7 @@ def spread(words: Tensor, tokens: Tensor) -> Tensor:
     return ops.take(words, tokens, axis=0)
 
 
-def _embedding(entries: int, width: int, name: str) -> keras.layers.Embedding:
+def embedding(entries: int, width: int, name: str) -> keras.layers.Embedding:
     initializer = keras.initializers.RandomNormal(stddev=0.3)
     return keras.layers.Embedding(entries, width, initializer, name=name)
 
@@ -28,7 +28,7 @@ class CharacterCNN(Block):
 
     def __init__(self, character_width: int, filters: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.embedding = _embedding(ALPHABET_SIZE, character_width, "characters")
+        self.embedding = embedding(ALPHABET_SIZE, character_width, "characters")
         self.filters = dense(filters, "filters")
         # The maxima are all positive, and at full size would make all words look alike at first.
         self.filters.kernel_initializer.scale /= 10
@@ -47,11 +47,11 @@ class TaggedWords(Block):
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         tags = zip(TAG_SIZES, (16, 16, 32), ("shape", "suffix", "common"), strict=True)
-        self.tags = [_embedding(*tag) for tag in tags]
+        self.tags = [embedding(*tag) for tag in tags]
         self.projection = dense(width, "projection")
 
     def call(self, vectors: Tensor, tags: Tensor) -> Tensor:
-        embedded = (embedding(tags[:, i]) for i, embedding in enumerate(self.tags))
+        embedded = (table(tags[:, i]) for i, table in enumerate(self.tags))
         return self.projection(join(vectors, *embedded))
 
 

@@ -79,5 +79,5 @@ class ResidualBiRNN(Block):
         # A cell's outputs are small beside the stream that they are added to.
         self.gain = self.add_weight((2 * units,), keras.initializers.Constant(3.0), name="gain")
 
-    def call(self, inputs: Tensor, real: Tensor, drop: Dropout) -> Tensor:
-        return inputs + self.gain * self.rnn(drop(self.norm(inputs)), real)
+    def call(self, inputs: Tensor, real: Tensor, drop: Dropout, training: bool) -> Tensor:
+        return inputs + self.gain * self.rnn(drop(self.norm(inputs)), real, training=training)

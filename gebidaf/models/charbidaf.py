@@ -1,7 +1,6 @@
 """The second paper's models (Phan and Abdullah, section 3.2), and the BiDAF that they extend."""
 
 from gebidaf.backend import Tensor
-from gebidaf.config import Architecture
 from gebidaf.layers.attention import BidirectionalAttention
 from gebidaf.layers.base import dense
 from gebidaf.layers.dropout import Dropout
@@ -10,13 +9,16 @@ from gebidaf.layers.encoder_block import EncoderBlock
 from gebidaf.layers.mixtures import join
 from gebidaf.layers.recurrent import BiRNN
 from gebidaf.models.network import Network
+from gebidaf.models.presets import RecurrentSettings
 
 
 class CharBiDAF(Network):
-    def __init__(self, architecture: Architecture) -> None:
+    architecture: RecurrentSettings
+    has_blocks = False
+
+    def __init__(self, architecture: RecurrentSettings) -> None:
         super().__init__(architecture)
         hidden = architecture.hidden_size
-        self.has_blocks = architecture.model_name == "charbidaf_attention"
         character_width = hidden // 2 if architecture.char_cnn else 0
 
         def rnn(name: str) -> BiRNN:
@@ -38,12 +40,17 @@ class CharBiDAF(Network):
         self.end_logit = dense(1, "end_logit", bias=False)
 
     def read(
-        self, batch: dict[str, Tensor], in_context: Tensor, in_question: Tensor, drop: Dropout
+        self,
+        batch: dict[str, Tensor],
+        context_mask: Tensor,
+        question_mask: Tensor,
+        drop: Dropout,
+        training: bool,
     ) -> tuple[Tensor, Tensor, Tensor]:
         if self.architecture.char_cnn:
             spellings = self.characters(batch["word_characters"])
 
-        def encode(tokens: Tensor, real: Tensor) -> Tensor:
+        def encode(tokens: Tensor, mask: Tensor) -> Tensor:
             # Embedding layer: H wide. Dropout follows the character CNN, which runs once per word.
             embedded = self.word_projection(drop(spread(batch["word_vectors"], tokens)))
             if self.architecture.char_cnn:
@@ -51,24 +58,30 @@ class CharBiDAF(Network):
             for highway in self.highways:
                 embedded = highway(embedded)
             # Encoder layer and first self-attention block: 2H wide.
-            encoded = drop(self.encoder(embedded, real))
-            return self.encoder_block(encoded, real, drop=drop) if self.has_blocks else encoded
+            encoded = drop(self.encoder(embedded, mask, training=training))
+            return self.encoder_block(encoded, mask, drop=drop) if self.has_blocks else encoded
 
-        context = encode(batch["context"], in_context)
-        question = encode(batch["question"], in_question)
+        context = encode(batch["context"], context_mask)
+        question = encode(batch["question"], question_mask)
 
         # Context-query attention layer: 8H wide. The similarity has a dropout of its own.
-        flow, attention = self.bidaf(context, question, in_context, in_question, drop=drop)
+        flow, attention = self.bidaf(context, question, context_mask, question_mask, drop=drop)
         modelled = flow
 
         # Modeling layer, then one block three times over.
         for rnn in self.model_rnns:
-            modelled = drop(rnn(modelled, in_context))
+            modelled = drop(rnn(modelled, context_mask, training=training))
         for _ in range(3 if self.has_blocks else 0):
-            modelled = self.model_block(modelled, in_context, drop=drop)
+            modelled = self.model_block(modelled, context_mask, drop=drop)
 
         # Output layer.
         of_flow = self.flow_logits(flow)
         start = self.start_logit(modelled)
-        end = self.end_logit(drop(self.end_rnn(modelled, in_context)))
+        end = self.end_logit(drop(self.end_rnn(modelled, context_mask, training=training)))
         return of_flow[:, :, 0] + start[:, :, 0], of_flow[:, :, 1] + end[:, :, 0], attention
+
+
+class CharBiDAFAttention(CharBiDAF):
+    """With QANet's encoder blocks after the encoder and after the modeling layer."""
+
+    has_blocks = True

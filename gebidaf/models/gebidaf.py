@@ -3,7 +3,6 @@
 from keras import ops
 
 from gebidaf.backend import Tensor
-from gebidaf.config import Architecture
 from gebidaf.layers.attention import (
     BidirectionalAttention,
     CoAttention,
@@ -16,10 +15,13 @@ from gebidaf.layers.mixtures import Wide, join
 from gebidaf.layers.recurrent import BiRNN
 from gebidaf.models.first_encoder import SharedEncoder
 from gebidaf.models.network import Network
+from gebidaf.models.presets import GEBiDAFSettings
 
 
 class GEBiDAF(Network):
-    def __init__(self, architecture: Architecture) -> None:
+    architecture: GEBiDAFSettings
+
+    def __init__(self, architecture: GEBiDAFSettings) -> None:
         super().__init__(architecture)
         hidden = architecture.hidden_size
         branches = 1 + architecture.co_attention
@@ -50,27 +52,34 @@ class GEBiDAF(Network):
         self.end_logit = dense(1, "end_logit")
 
     def read(
-        self, batch: dict[str, Tensor], in_context: Tensor, in_question: Tensor, drop: Dropout
+        self,
+        batch: dict[str, Tensor],
+        context_mask: Tensor,
+        question_mask: Tensor,
+        drop: Dropout,
+        training: bool,
     ) -> tuple[Tensor, Tensor, Tensor]:
         def recur(rnn: BiRNN, inputs: Wide) -> Tensor:
-            return drop(rnn(drop(inputs), in_context))
+            return drop(rnn(drop(inputs), context_mask, training=training))
 
         # 3.1: embeddings, and the encoder that only figure 1 shows.
-        context, question = self.encoder(batch, in_context, in_question, drop=drop)
+        context, question = self.encoder(
+            batch, context_mask, question_mask, drop=drop, training=training
+        )
 
         # 3.2: a = [b; s], 4H wide.
-        flow, attention = self.bidaf(context, question, in_context, in_question)
+        flow, attention = self.bidaf(context, question, context_mask, question_mask)
         condensed = ops.relu(self.condense(flow))
         if self.architecture.batch_norm:
-            condensed = self.batch_norm(condensed, mask=in_context)
+            condensed = self.batch_norm(condensed, mask=context_mask, training=training)
         aware = [condensed]
         if self.architecture.co_attention:
-            aware.append(self.co_attention(context, question, in_context, in_question))
+            aware.append(self.co_attention(context, question, context_mask, question_mask))
 
         # 3.3: o = g * biGRU([r; e~]). The paper divides the scores by D; we take its root.
         modelled = merged = recur(self.model_rnn, aware)
         if self.architecture.self_attention:
-            matched = recur(self.self_attention_rnn, self.self_attention(aware, in_context))
+            matched = recur(self.self_attention_rnn, self.self_attention(aware, context_mask))
             merged = join(modelled, matched)
         output = recur(self.merge_rnn, merged)
         if self.architecture.gate:

@@ -4,22 +4,25 @@ three times. Work on the question is cheap, since it is a tenth as long as the c
 from keras import ops
 
 from gebidaf.backend import Tensor
-from gebidaf.config import Architecture
+from gebidaf.data.tokens import GAP_KINDS
 from gebidaf.layers.alignment import QuestionAlignment, Rereading, SelfAlignment
 from gebidaf.layers.attention import Pooling, attend
 from gebidaf.layers.base import dense, layer_norm, mask_logits
 from gebidaf.layers.dropout import Dropout
-from gebidaf.layers.embedding import CharacterCNN, TaggedWords, spread
+from gebidaf.layers.embedding import CharacterCNN, TaggedWords, embedding, spread
 from gebidaf.layers.heads import BilinearHead
 from gebidaf.layers.mixtures import dot_products, join, multiplied
 from gebidaf.layers.recurrent import ResidualBiRNN
 from gebidaf.models.network import Network
+from gebidaf.models.presets import GEBiDAFPlusSettings
 
 _FEATURE_GAIN = 3  # ten features have to be heard beside a whole word vector
 
 
 class GEBiDAFPlus(Network):
-    def __init__(self, architecture: Architecture) -> None:
+    architecture: GEBiDAFPlusSettings
+
+    def __init__(self, architecture: GEBiDAFPlusSettings) -> None:
         super().__init__(architecture)
         width = 2 * architecture.hidden_size
 
@@ -29,6 +32,8 @@ class GEBiDAFPlus(Network):
         if architecture.char_cnn:
             self.characters = CharacterCNN(20, 64, name="char_cnn")
         self.words = TaggedWords(width, name="words")
+        if architecture.layout:
+            self.gaps = embedding(GAP_KINDS**2, width, "gaps")
         self.word_value = dense(width, "word_value")
         self.context_features = dense(width, "context_features")
         self.question_features = dense(width, "question_features")
@@ -44,7 +49,12 @@ class GEBiDAFPlus(Network):
         self.end_head = BilinearHead(width, name="end_head")
 
     def read(
-        self, batch: dict[str, Tensor], in_context: Tensor, in_question: Tensor, drop: Dropout
+        self,
+        batch: dict[str, Tensor],
+        context_mask: Tensor,
+        question_mask: Tensor,
+        drop: Dropout,
+        training: bool,
     ) -> tuple[Tensor, Tensor, Tensor]:
         vectors = batch["word_vectors"]
         if self.architecture.char_cnn:
@@ -57,32 +67,39 @@ class GEBiDAFPlus(Network):
         # The question is read first, so that the context is read knowing it.
         features = _FEATURE_GAIN * batch["question_features"]
         question = drop(question) + self.question_features(features)
-        question = self.encoder(question, in_question, drop=drop)
-        question = drop(self.question_norm(self.question_rnn(question, in_question, drop=drop)))
+        question = self.encoder(question, question_mask, drop=drop, training=training)
+        question = drop(
+            self.question_norm(
+                self.question_rnn(question, question_mask, drop=drop, training=training)
+            )
+        )
 
         # First meeting: each context word takes in the question words that are like it.
-        aligned = multiplied(attend(4 * likeness, self.word_value(question), in_question))
-        closest = ops.max(mask_logits(likeness, in_question[:, None, :]), 2, keepdims=True)
+        aligned = multiplied(attend(4 * likeness, self.word_value(question), question_mask))
+        closest = ops.max(mask_logits(likeness, question_mask[:, None, :]), 2, keepdims=True)
         features = _FEATURE_GAIN * join(batch["context_features"], ops.tanh(closest))
         context = drop(context) + aligned + self.context_features(features)
-        context = self.encoder(context, in_context, drop=drop)
+        if self.architecture.layout:
+            gaps = batch["context_gaps"]
+            context += self.gaps(gaps[:, :, 0] * GAP_KINDS + gaps[:, :, 1])
+        context = self.encoder(context, context_mask, drop=drop, training=training)
 
         # Second meeting: in context.
-        summary = self.poolings[0](question, in_question)  # (batch, 1, width)
+        summary = self.poolings[0](question, question_mask)  # (batch, 1, width)
         context, attention = self.alignments[0](
-            context, question, summary, likeness, in_question, drop=drop
+            context, question, summary, likeness, question_mask, drop=drop
         )
-        context = self.rnns[0](context, in_context, drop=drop)
+        context = self.rnns[0](context, context_mask, drop=drop, training=training)
 
         # Third meeting: with a question that has seen what the context offers.
-        question = self.rereading(question, context, likeness, in_context)
-        summary = self.poolings[1](question, in_question)
+        question = self.rereading(question, context, likeness, context_mask)
+        summary = self.poolings[1](question, question_mask)
         context, _ = self.alignments[1](
-            context, question, summary, likeness, in_question, drop=drop
+            context, question, summary, likeness, question_mask, drop=drop
         )
-        context = self.self_alignment(context, in_context, drop=drop)
+        context = self.self_alignment(context, context_mask, drop=drop)
         for rnn in self.rnns[1:]:
-            context = rnn(context, in_context, drop=drop)
+            context = rnn(context, context_mask, drop=drop, training=training)
 
         start = self.start_head(context, summary, drop=drop)
         return start, self.end_head(context, summary, drop=drop), attention

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,58 +16,65 @@ from tqdm import tqdm
 
 from gebidaf.backend import keras, reserve_one_region
 from gebidaf.config import LENGTHS, Config
-from gebidaf.data.batches import Batch, Batcher
-from gebidaf.data.curriculum import Curriculum, Lesson
+from gebidaf.data.batchers import batcher_class
+from gebidaf.data.batches import Batch
+from gebidaf.data.curriculum import BatchPlan, Curriculum
 from gebidaf.environment import keep_freed_memory, release_freed_memory
-from gebidaf.inference.saved import SavedModel
-from gebidaf.models import build_network
+from gebidaf.inference.saved import TrainedModel
+from gebidaf.models.network import build_network
 from gebidaf.training import schedule
 from gebidaf.training.devices import OneDevice
-from gebidaf.training.materials import Materials
 from gebidaf.training.monitor import Monitor, not_finite
-from gebidaf.training.pipeline import prefetched
+from gebidaf.training.pipeline import StepInput, prefetched
 from gebidaf.training.run_folder import Checkpoint, Progress
 from gebidaf.training.step import Step
+from gebidaf.training.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
 
 
 class Trainer:
     def __init__(
-        self, config: Config, materials: Materials, model: SavedModel, devices: OneDevice
+        self, config: Config, data: TrainingData, model: TrainedModel, devices: OneDevice
     ) -> None:
         self.config = config
         self.devices = devices
         keep_freed_memory()
         reserve_one_region()
-        keras.utils.set_random_seed(config.recipe.seed)
-        self.network = build_network(model.architecture, config.runtime.mixed_precision)
+        self.network = build_network(
+            model.architecture, config.runtime.mixed_precision, config.recipe.seed
+        )
         self.step = Step(self.network, config.recipe, config.runtime.xla)
         devices.prepare(self.step)
-        batcher = Batcher(
-            materials.train,
+        batcher = batcher_class(model.architecture)(
+            data.train,
             model.vocabulary,
             model.architecture,
             config.reading.question_len,
             model.null_token,
         )
-        self.curriculum = Curriculum(materials.train, batcher, config)
+        self.curriculum = Curriculum(data.train, batcher, config, data.soft_labels)
         variables = self.network.named_variables()
         weights = model.weights or {name: value.numpy() for name, value in variables.items()}
         self.state = self.step.first_state(self.network.ordered(weights))
         self.progress = Progress()
         self._compiled: set[tuple[Any, ...]] = set()
-        self._dev_tokens = int(materials.dev.passages.lengths[materials.dev.passage].sum())
+        self._dev_tokens = sum(
+            int(dev.corpus.passages.lengths[dev.corpus.passage].sum()) for dev in data.dev
+        )
 
-    def _parts(self, lesson: Lesson, step: int) -> list[Batch]:
+    def _parts(self, plan: BatchPlan, step: int) -> list[Batch]:
         """Those parts of the step's batch that this process computes."""
         devices, units = self.devices, self.network.dropout_units
-        each = devices.parts_per_replica(self.config.recipe.batch_size, lesson.bucket[0])
+        each = devices.parts_per_replica(self.config.recipe.batch_size, plan.bucket[0])
         parts = each * devices.replicas
         own = (
             index for index in range(parts) if index % devices.replicas in devices.local_replicas
         )
-        return [self.curriculum.part(lesson, step, index, parts, units) for index in own]
+        return [self.curriculum.part(plan, step, index, parts, units) for index in own]
+
+    def _step_input(self, plan: BatchPlan, step: int) -> StepInput:
+        return len(plan.windows), self._parts(plan, step)
 
     def start(self, checkpoint: Checkpoint | None, started: float) -> None:
         """Takes up the checkpoint, if any. `started` is the time that a budget counts from."""
@@ -92,9 +100,9 @@ class Trainer:
         steps = progress.step + max(int((deadline - time.monotonic() - evaluation) / each), 1)
         progress.total_steps = min(steps, progress.total_steps or steps)
 
-    def rehearse(self, lesson: Lesson) -> None:
+    def rehearse(self, plan: BatchPlan) -> None:
         """Takes a step and throws its result away."""
-        self._step(self.devices.place(self.state), self._parts(lesson, 0), 1, 0.0, False)
+        self._step(self.devices.place(self.state), self._parts(plan, 0), 1, 0.0, False)
 
     def _step(self, placed: Any, parts: list[Batch], step: int, rate: float, stop: bool) -> Any:
         result = self.devices.step(placed, parts, self.step.rates(step, rate), stop)
@@ -115,8 +123,8 @@ class Trainer:
     def run(self, monitor: Monitor | None) -> None:
         """Trains to the end or to a signal. Only the chief has a monitor."""
         progress, total = self.progress, self.progress.total_steps
-        lessons = enumerate(self.curriculum.lessons(progress.step, total), progress.step + 1)
-        stream = prefetched((len(one.windows), self._parts(one, step)) for step, one in lessons)
+        plans = enumerate(self.curriculum.plans(progress.step, total), progress.step + 1)
+        stream = prefetched(partial(self._step_input, plan, step) for step, plan in plans)
         placed = self.devices.place(self.state)
         bar = tqdm(
             None,

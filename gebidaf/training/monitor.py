@@ -4,22 +4,24 @@ import dataclasses
 import logging
 import math
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from gebidaf.config import Config
 from gebidaf.errors import InputError
-from gebidaf.evaluation.assessment import Assessment
+from gebidaf.evaluation.assessment import Assessment, refit
 from gebidaf.inference.keras_engine import KerasEngine
-from gebidaf.inference.member import Member
+from gebidaf.inference.network_predictor import NetworkPredictor
 from gebidaf.inference.predictor import Predictor
-from gebidaf.inference.saved import SavedModel
-from gebidaf.models import build_network
+from gebidaf.inference.saved import TrainedModel, TwoStageModel
+from gebidaf.inference.two_stages import TwoStages
+from gebidaf.models.network import build_network
 from gebidaf.training.logs import Metrics
-from gebidaf.training.materials import Materials
 from gebidaf.training.run_folder import Checkpoint, Progress, RunFolder, Traits
 from gebidaf.training.step import State, Step
+from gebidaf.training.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
 
@@ -37,15 +39,18 @@ class Monitor:
         folder: RunFolder,
         config: Config,
         identity: Mapping[str, Any],
-        materials: Materials,
-        model: SavedModel,
+        data: TrainingData,
+        model: TrainedModel,
         step: Step,
         progress: Progress,
+        fast: Predictor | None,
     ) -> None:
+        """With a `fast` stage, the model is scored and saved as the second of two."""
+        self.fast = fast
         self.folder = folder
         self.config = config
         self.identity = identity
-        self.materials = materials
+        self.data = data
         self.model = model
         self.step = step
         self.progress = progress
@@ -110,43 +115,54 @@ class Monitor:
 
     def evaluate(self, state: State) -> None:
         """Scores the averaged weights, keeps them if they are the best yet, and saves."""
-        progress, materials = self.progress, self.materials
+        progress, data = self.progress, self.data
         weights = state.average or state.weights
         self._engine.network.assign(weights)
-        model = dataclasses.replace(self.model)
-        predictor = Predictor([Member(model, self._engine)])
-        abstain = model.trained_on_unanswerable or materials.dev_allows_no_answer
-        dev = Assessment(predictor, materials.dev, materials.dev_allows_no_answer)
-        if not math.isfinite(loss := dev.loss()):
+        predictor: Predictor = NetworkPredictor(self.model, self._engine)
+        if self.fast:
+            predictor = TwoStages(self.fast, predictor, self.config.staging)
+        devs = [Assessment(predictor, dev.corpus, dev.allows_no_answer) for dev in data.dev]
+        if not math.isfinite(loss := fmean(dev.loss() for dev in devs)):
             self.diverged()
             raise not_finite(progress.step)
-        model.fit = dev.refit(model.fit, self.config.monitoring.tune_threshold)
-        scores = dev.scores(abstain)
-        sample = Assessment(predictor, materials.train_sample, materials.has_unanswerable)
-        train_scores = sample.scores(model.trained_on_unanswerable)
+        predictor.calibration = refit(devs, self.config.monitoring.tune_threshold)
+        abstains = [predictor.trained_on_unanswerable or dev.version_2 for dev in devs]
+        scores = [dev.scores(abstain) for dev, abstain in zip(devs, abstains, strict=True)]
+        sample = Assessment(predictor, data.train_sample, data.has_unanswerable)
+        train_scores = sample.scores(predictor.trained_on_unanswerable)
 
-        f1, exact = scores["f1"], scores["exact_match"]
+        # Each dev file counts the same, whatever its size.
+        f1, exact = (fmean(one[name] for one in scores) for name in ("f1", "exact_match"))
         row = {"step": progress.step, "dev_f1": f1, "dev_em": exact, "dev_loss": loss}
         scalars = {"dev/F1": f1, "dev/EM": exact, "dev/loss": loss}
         scalars |= {"train/F1": train_scores["f1"], "train/EM": train_scores["exact_match"]}
-        if "avna" in scores:
-            row["dev_avna"] = scalars["dev/AvNA"] = scores["avna"]
+        if avna := [one["avna"] for one in scores if "avna" in one]:
+            row["dev_avna"] = scalars["dev/AvNA"] = fmean(avna)
+        for dev, one in zip(data.dev, scores, strict=True) if len(scores) > 1 else ():
+            row[f"dev_f1/{dev.name}"] = scalars[f"dev/F1/{dev.name}"] = one["f1"]
         self.metrics.row(row)
         self.metrics.scalars(progress.step, scalars)
-        self.metrics.cards(progress.step, materials.dev.examples, dev.predictions(abstain))
+        self.metrics.cards(progress.step, devs[0].corpus.examples, devs[0].predictions(abstains[0]))
         summary = ", ".join(f"{tag} {value:.2f}" for tag, value in scalars.items())
         logger.info("step %d: %s", progress.step, summary)
 
         if f1 > progress.best_f1:
-            model.fit = dataclasses.replace(model.fit, dev_f1=f1, step=progress.step)
-            model.weights = dict(zip(self.step.names, map(np.asarray, weights), strict=True))
-            self.folder.save_best(model)
+            fitted = dataclasses.replace(predictor.calibration, dev_f1=f1, step=progress.step)
+            named = dict(zip(self.step.names, map(np.asarray, weights), strict=True))
+            model = dataclasses.replace(self.model, calibration=fitted, weights=named)
+            if self.fast and self.fast.model:
+                pair = TwoStageModel(self.fast.model, model, self.config.staging, fitted)
+                self.folder.save_best_pair(pair, model)
+            else:
+                self.folder.save_best(model)
             progress.best_f1 = f1
         progress.evaluated_step = progress.step
         self.save(state)
 
     def save(self, state: State) -> None:
-        traits = Traits(self.model.null_token, self.model.trained_on_unanswerable, self.model.fit)
+        traits = Traits(
+            self.model.null_token, self.model.trained_on_unanswerable, self.model.calibration
+        )
         checkpoint = Checkpoint(
             self.step.pack(state), self.progress, self.config.flat(), dict(self.identity), traits
         )

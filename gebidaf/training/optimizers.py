@@ -66,7 +66,7 @@ def _orthogonalised(wide: Tensor) -> Tensor:
 
 def is_matrix(name: str, shape: tuple[int, ...]) -> bool:
     """Whether a weight maps one layer to another, unlike a table, a bias or a narrow head."""
-    return name.endswith("kernel") and min(shape) >= 16
+    return name.endswith("kernel") and len(shape) == 2 and min(shape) >= 16
 
 
 def rule_for(optimizer: str, name: str, shape: tuple[int, ...], gates: int) -> Rule:

@@ -1,20 +1,42 @@
-"""The tf.data pipeline, which builds padded batches ahead of the device."""
+"""Building padded batches ahead of the device: through tf.data, or on threads for JAX."""
 
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 
 from gebidaf import backend
 from gebidaf.data.batches import Batch
+from gebidaf.environment import usable_cores
 
 _PARTS_AHEAD = 8
+_MOST_THREADS = 4
+
+StepInput = tuple[int, list[Batch]]
+"""A step's number of examples, and the parts of its batch."""
 
 
-def prefetched(
-    steps: Iterator[tuple[int, list[Batch]]],
-) -> Generator[tuple[int, list[Batch]], None, None]:
-    """Streams each step's number of examples and its parts. JAX goes without tf.data."""
-    if not backend.ON_TENSORFLOW or (first := next(steps, None)) is None:
-        yield from steps
+def prefetched(builders: Iterator[Callable[[], StepInput]]) -> Generator[StepInput, None, None]:
+    if backend.ON_TENSORFLOW:
+        return _through_tf_data(build() for build in builders)
+    return _on_threads(builders)
+
+
+def _on_threads(builders: Iterator[Callable[[], StepInput]]) -> Generator[StepInput, None, None]:
+    def on_device(build: Callable[[], StepInput]) -> StepInput:
+        examples, parts = build()
+        return examples, backend.jax.device_put(parts)
+
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
+        futures = (pool.submit(on_device, build) for build in builders)
+        ahead = deque(islice(futures, _PARTS_AHEAD))
+        while ahead:
+            ahead.extend(islice(futures, 1))
+            yield ahead.popleft().result()
+
+
+def _through_tf_data(steps: Iterator[StepInput]) -> Generator[StepInput, None, None]:
+    if (first := next(steps, None)) is None:
         return
     tf = backend.tf
     # Steps differ in their number of parts, so the elements are single parts.

@@ -13,7 +13,15 @@ from filelock import FileLock, Timeout
 
 from gebidaf.errors import InputError
 from gebidaf.files import replacing
-from gebidaf.inference.saved import BEST_FOLDER, SETTINGS_FILE, Fit, SavedModel
+from gebidaf.inference.saved import (
+    BEST_FOLDER,
+    CAREFUL_FOLDER,
+    FAST_FOLDER,
+    SETTINGS_FILE,
+    Calibration,
+    TrainedModel,
+    TwoStageModel,
+)
 from gebidaf.tensor_files import read_tensors, write_tensors
 from gebidaf.vectors import vocabulary
 
@@ -36,7 +44,7 @@ class Traits(NamedTuple):
 
     null_token: bool
     trained_on_unanswerable: bool
-    fit: Fit
+    fit: Calibration
 
 
 @dataclass
@@ -53,6 +61,8 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.best = path / BEST_FOLDER
+        self.fast_stage = path / "fast_stage"
+        """In a run of two stages, the first one's own run, or a copy of it."""
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -84,7 +94,7 @@ class RunFolder:
     def latest(self) -> Checkpoint | None:
         if paths := self._checkpoints():
             tensors, header = read_tensors(paths[-1])
-            traits = Traits(**header["traits"] | {"fit": Fit(**header["traits"]["fit"])})
+            traits = Traits(**header["traits"] | {"fit": Calibration(**header["traits"]["fit"])})
             progress = Progress(**header["progress"])
             return Checkpoint(tensors, progress, header["settings"], header["identity"], traits)
         if (self.best / SETTINGS_FILE).exists() or (self.path / SETTINGS_FILE).exists():
@@ -113,15 +123,22 @@ class RunFolder:
         for latest in self._checkpoints()[1:][-1:]:  # never the only one
             latest.unlink()
 
-    def save_best(self, model: SavedModel) -> None:
+    def save_best(self, model: TrainedModel, subfolder: str = "") -> None:
         """The word table is linked in, so that it is written once and the folder can be moved."""
-        if not (self.best / vocabulary.FILE_NAME).exists():
-            with replacing(self.best / vocabulary.FILE_NAME) as scratch:
+        folder = self.best / subfolder
+        if not (folder / vocabulary.FILE_NAME).exists():
+            with replacing(folder / vocabulary.FILE_NAME) as scratch:
                 try:
                     scratch.hardlink_to(self.path / vocabulary.FILE_NAME)
                 except OSError:  # Google Drive, FAT and others have no hard links
                     shutil.copyfile(self.path / vocabulary.FILE_NAME, scratch)
-        model.save_weights(self.best)
+        model.save_weights(folder)
+
+    def save_best_pair(self, pair: TwoStageModel, careful: TrainedModel) -> None:
+        if not (self.best / SETTINGS_FILE).exists():
+            pair.fast.save(self.best / FAST_FOLDER)
+        self.save_best(careful, CAREFUL_FOLDER)
+        pair.save_calibration(self.best)
 
     def check_identity(self, saved: Mapping[str, Any], current: Mapping[str, Any]) -> None:
         for name, value in saved.items():

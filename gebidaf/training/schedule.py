@@ -7,7 +7,7 @@ from functools import partial
 from statistics import median
 
 from gebidaf.config import Recipe
-from gebidaf.data.curriculum import Curriculum, Lesson
+from gebidaf.data.curriculum import BatchPlan, Curriculum
 from gebidaf.errors import InputError
 
 
@@ -32,19 +32,19 @@ def counted_steps(recipe: Recipe, curriculum: Curriculum) -> int:
 
 
 def seconds_per_step(
-    curriculum: Curriculum, rehearse: Callable[[Lesson], None], timings: int = 5
+    curriculum: Curriculum, rehearse: Callable[[BatchPlan], None], timings: int = 5
 ) -> float:
     """Times each shape that the run will use, which also compiles it."""
     share = curriculum.recipe.crop_fraction
     seconds = 0.0
     for cropped, weight in ((True, share), (False, 1 - share)):
-        lessons = curriculum.first_epoch(cropped) if weight else []
-        counts = Counter(lesson.bucket for lesson in lessons)
-        for lesson in {lesson.bucket: lesson for lesson in lessons}.values():
-            rehearse(lesson)
+        plans = curriculum.first_epoch(cropped) if weight else []
+        counts = Counter(plan.bucket for plan in plans)
+        for plan in {plan.bucket: plan for plan in plans}.values():
+            rehearse(plan)
             # A fixed number of times, since workers have to take the same steps.
-            times = timeit.repeat(partial(rehearse, lesson), number=1, repeat=timings)
-            seconds += weight * median(times) * counts[lesson.bucket] / len(lessons)
+            times = timeit.repeat(partial(rehearse, plan), number=1, repeat=timings)
+            seconds += weight * median(times) * counts[plan.bucket] / len(plans)
     return seconds
 
 
@@ -52,6 +52,6 @@ def evaluation_seconds(curriculum: Curriculum, step_seconds: float, tokens: int)
     """An estimate: a third of training's time for each token, and a wait for tracing."""
     recipe = curriculum.recipe
     whole = curriculum.first_epoch(cropped=False)
-    size = sum(lesson.bucket[0] for lesson in whole) / len(whole)
+    size = sum(plan.bucket[0] for plan in whole) / len(whole)
     size += recipe.crop_fraction * (min(recipe.crop_len, size) - size)
     return tokens * step_seconds / (3 * size * recipe.batch_size) + min(tokens / 50_000, 25) + 3

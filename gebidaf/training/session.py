@@ -7,24 +7,24 @@ import os
 import time
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gebidaf.config import (
-    FINE_TUNING,
-    Config,
-    Runtime,
-    check_architecture,
-    configure,
-    names_of,
-)
+from gebidaf.config import Config, Runtime, names_of
 from gebidaf.errors import InputError
 from gebidaf.files import write_json
-from gebidaf.inference.saved import SavedModel
+from gebidaf.inference.loading import load_model, predictor_for
+from gebidaf.inference.predictor import Predictor
+from gebidaf.inference.saved import Model, TrainedModel, TwoStageModel
+from gebidaf.models.registry import check_architecture, configure, spec_of
+from gebidaf.training.first_model import first_model
 from gebidaf.training.logs import logging_to
-from gebidaf.training.materials import Materials, first_model, gather
 from gebidaf.training.run_folder import Checkpoint, RunFolder
 from gebidaf.training.schedule import check_recipe
+from gebidaf.training.training_data import TrainingData, gather
 from gebidaf.vectors.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from gebidaf.training.devices import OneDevice
 
 logger = logging.getLogger(__name__)
 
@@ -38,46 +38,88 @@ def train(folder: str | Path, **settings: Any) -> Path:
     `settings` are the command line's flags, such as `model_name` and `train_path`.
     """
     started = time.monotonic()
-    settings = {name: os.fspath(v) if isinstance(v, Path) else v for name, v in settings.items()}
+    settings = {name: _as_flag_value(value) for name, value in settings.items()}
     run, is_chief = RunFolder(Path(folder)), _is_chief()
     with run.locked() if is_chief else nullcontext():
         checkpoint = run.latest()
-        config, parent = _settle(run, settings, checkpoint)
+        config, parent, fast_parent = _settle(run, settings, checkpoint)
+        if fast_parent:
+            _prepare_fast_stage(run, fast_parent, settings, config)
         with logging_to(run.path / "log.txt") if is_chief else nullcontext():
-            materials = gather(config)
+            # A teacher or a first stage reads the data, and devices are opened before any reading.
+            reads_first = config.sources.teacher or run.fast_stage.exists()
+            devices = _open_devices(config) if reads_first else None
+            fast = None
+            if run.fast_stage.exists():
+                fast = predictor_for(load_model(run.fast_stage), config.runtime)
+            data = gather(config, fast)
             if checkpoint:
-                run.check_identity(checkpoint.identity, materials.fingerprints)
+                run.check_identity(checkpoint.identity, data.fingerprints)
                 identity, vocabulary = checkpoint.identity, Vocabulary.load(run.path)
-                model = SavedModel(
+                model = TrainedModel(
                     config.architecture, config.reading, vocabulary, *checkpoint.traits
                 )
             else:
-                config = _fit_answer_length(config, settings, materials)
-                model = first_model(config, materials, parent)
+                config = _fit_answer_length(config, settings, data)
+                model = first_model(config, data, parent)
                 config = dataclasses.replace(config, architecture=model.architecture)
-                identity = _identity(config) | materials.fingerprints
+                identity = _identity(config) | data.fingerprints
                 identity[_ASKED_WIDTH] = settings.get("embedding_size")
             _train(
-                run if is_chief else None, config, identity, materials, model, checkpoint, started
+                run if is_chief else None,
+                config,
+                identity,
+                data,
+                model,
+                checkpoint,
+                started,
+                devices or _open_devices(config),
+                fast,
             )
     return run.best
+
+
+def _as_flag_value(value: Any) -> Any:
+    """A path is text, and a list of them is joined by commas."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return os.fspath(value) if isinstance(value, Path) else value
+
+
+def _open_devices(config: Config) -> "OneDevice":
+    from gebidaf.training.devices import open_devices
+
+    return open_devices(config.runtime)
+
+
+def _prepare_fast_stage(run: RunFolder, fast: Model, given: dict[str, Any], config: Config) -> None:
+    """The fast stage is fine-tuned first, since the careful one learns from what it picks."""
+    if os.environ.get("TF_CONFIG"):
+        raise InputError("two stages train on one machine; with several, train each on its own")
+    if not config.recipe.tune_fast_stage:
+        return fast.save(run.fast_stage)
+    logger.info("fine-tuning the fast stage, in %s", run.fast_stage)
+    source = fast.folder or config.sources.init_from
+    train(run.fast_stage, **given | {"init_from": source, "careful": ""})
+    logger.info("fine-tuning the careful stage")
 
 
 def _train(
     run: RunFolder | None,
     config: Config,
     identity: dict[str, Any],
-    materials: Materials,
-    model: SavedModel,
+    data: TrainingData,
+    model: TrainedModel,
     checkpoint: Checkpoint | None,
     started: float,
+    devices: "OneDevice",
+    fast: Predictor | None,
 ) -> None:
     """Only the chief has a `run` to write to."""
-    from gebidaf.training.devices import open_devices
     from gebidaf.training.loop import Trainer
     from gebidaf.training.monitor import Monitor
 
-    trainer = Trainer(config, materials, model, open_devices(config.runtime))
+    trainer = Trainer(config, data, model, devices)
     trainer.start(checkpoint, started)
     logger.info(
         "%s with %s weights on %s; step %d of %s",
@@ -91,7 +133,7 @@ def _train(
     if run:
         if not checkpoint:
             model.vocabulary.save(run.path)
-        monitor = Monitor(run, config, identity, materials, model, trainer.step, trainer.progress)
+        monitor = Monitor(run, config, identity, data, model, trainer.step, trainer.progress, fast)
         monitor.save(trainer.state)
         write_json(run.path / "flags.json", config.flat(), indent=2)
     trainer.run(monitor)
@@ -109,26 +151,34 @@ def _is_chief() -> bool:
 
 def _settle(
     run: RunFolder, given: dict[str, Any], checkpoint: Checkpoint | None
-) -> tuple[Config, SavedModel | None]:
-    """The settings in force, and the model to fine-tune, if the run is a new one that does."""
-    parent, inherited = None, {}
+) -> tuple[Config, TrainedModel | None, Model | None]:
+    """The settings in force; and for a new run, the model to fine-tune and its fast stage."""
+    parent, fast, inherited = None, None, {}
     if checkpoint:
         saved = checkpoint.settings
         inherited = {name: saved[name] for name in saved.keys() - names_of(Runtime)}
         if given.get("embedding_size") == checkpoint.identity.get(_ASKED_WIDTH):
             given = {name: value for name, value in given.items() if name != "embedding_size"}
     elif given.get("init_from"):
-        parent = SavedModel.load(given["init_from"])
+        model = load_model(given["init_from"], given.get("careful", ""), to_train=True)
+        if isinstance(model, TwoStageModel):
+            inherited, fast = dataclasses.asdict(model.staging), model.fast
+            model = dataclasses.replace(model.careful, calibration=model.calibration)
+        if isinstance(model, TwoStageModel):
+            raise InputError("a reader of more than two stages cannot be fine-tuned as one")
+        parent = model
         check_architecture(parent.architecture, given, given["init_from"])
-        inherited = dataclasses.asdict(parent.architecture) | dataclasses.asdict(parent.reading)
-        inherited |= FINE_TUNING
-        if parent.null_token:  # or it would forget how to abstain
-            inherited["negatives"] = 1.0
+        inherited |= dataclasses.asdict(parent.architecture) | dataclasses.asdict(parent.reading)
+        inherited |= spec_of(parent.name).fine_tuning
+        if not parent.null_token:  # Negatives keep a model from forgetting how to abstain.
+            inherited["negatives"] = 0.0
+    elif given.get("careful"):
+        raise InputError("careful needs init_from, which names the fast stage")
     config = configure(given, inherited)
     if checkpoint:
         run.check_identity(checkpoint.identity, _identity(config))
     check_recipe(config.recipe)
-    return config, parent
+    return config, parent, fast
 
 
 def _identity(config: Config) -> dict[str, Any]:
@@ -143,8 +193,8 @@ def _identity(config: Config) -> dict[str, Any]:
     }
 
 
-def _fit_answer_length(config: Config, given: dict[str, Any], materials: Materials) -> Config:
-    length = min(materials.usual_answer_length(), config.reading.context_len // 2, 1024)
+def _fit_answer_length(config: Config, given: dict[str, Any], data: TrainingData) -> Config:
+    length = min(data.usual_answer_length(), config.reading.context_len // 2, 1024)
     if "max_ans_len" in given or length <= config.reading.max_ans_len:
         return config
     logger.info("the training answers are long: max_ans_len is %d", length)

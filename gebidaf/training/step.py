@@ -10,7 +10,7 @@ from gebidaf.backend import Tensor, compiled, compiled_for_batches, differentiat
 from gebidaf.config import Recipe
 from gebidaf.layers.dropout import Dropout
 from gebidaf.layers.recurrent import GATES
-from gebidaf.models import Network
+from gebidaf.models.network import Network
 from gebidaf.training.optimizers import bias_correction, descend, is_matrix, rule_for
 
 
@@ -39,10 +39,8 @@ class Step:
         variables = network.named_variables()
         self.names = list(variables)
         trainable = [(name, tuple(v.shape)) for name, v in variables.items() if v.trainable]
-        self._rules = [
-            rule_for(recipe.optimizer, *weight, GATES[network.architecture.rnn])
-            for weight in trainable
-        ]
+        gates = GATES[getattr(network.architecture, "rnn", "gru")]
+        self._rules = [rule_for(recipe.optimizer, *weight, gates) for weight in trainable]
         self._decays = [recipe.weight_decay * is_matrix(*weight) for weight in trainable]
         self.gradients = compiled_for_batches(self._gradients, xla)
         self.update = compiled(self._update, xla)
@@ -77,16 +75,23 @@ class Step:
 
     def _gradients(self, batch: dict[str, Tensor], weights: list[Tensor]) -> Gradients:
         inputs = dict(batch)
-        labels, shares, masks = (inputs.pop(name) for name in ("labels", "shares", "dropout"))
+        targets, shares, masks, seed = (
+            inputs.pop(name) for name in ("context_targets", "shares", "dropout", "seed")
+        )
+        # Keras's own random layers each take a seed and a counter.
+        seeds = [
+            ops.cast(ops.stack([seed[0] + index, 0]), variable.dtype)
+            for index, variable in enumerate(self.network.seed_variables())
+        ]
         statistics = weights[len(self._rules) :]
 
         def loss(trainable: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
             outputs, new_statistics = self.network.apply(
-                [*trainable, *statistics], inputs, drop=Dropout(masks), training=True
+                [*trainable, *statistics], inputs, seeds, drop=Dropout(masks), training=True
             )
             logits = ops.stack([outputs["start_logits"], outputs["end_logits"]], 1)
-            chosen = ops.one_hot(labels, ops.shape(logits)[-1]) * ops.log_softmax(logits)
-            return -ops.sum(chosen * shares[:, None, None]), new_statistics
+            cross_entropies = -ops.swapaxes(targets, 1, 2) * ops.log_softmax(logits)
+            return ops.sum(cross_entropies * shares[:, None, None]), new_statistics
 
         value, statistics, gradients = differentiate(loss, weights[: len(self._rules)])
         return Gradients(value, gradients, [ops.sum(shares) * new for new in statistics])

@@ -27,15 +27,21 @@ def read_word_pieces(source: str, width: int) -> WordTable:
     return WordTable(quantised, scales.astype(np.float32), index, True)
 
 
-def _read_rows(path: Path) -> np.ndarray:
+def read_safetensors(path: Path, names: re.Pattern[str] | None = None) -> dict[str, np.ndarray]:
+    """Another library's tensors, or those whose names match, in float32."""
     import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
 
     try:
         with safe_open(path, "np") as file:
-            for name in filter(_TABLE_NAME.search, file.keys()):
-                return file.get_tensor(name).astype(np.float32)
+            chosen = filter(names.search, file.keys()) if names else file.keys()
+            return {name: file.get_tensor(name).astype(np.float32, copy=False) for name in chosen}
     except (SafetensorError, OSError) as error:
         raise InputError(f"cannot read {path}: {error}") from None
+
+
+def _read_rows(path: Path) -> np.ndarray:
+    for rows in read_safetensors(path, _TABLE_NAME).values():
+        return rows
     raise InputError(f"{path} holds no table of word embeddings")
 
 

@@ -1,7 +1,8 @@
 """Frozen word vectors. They stay outside the network, which is handed each batch's own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ NO_ROW = -1
 @dataclass(frozen=True)
 class WordTable:
     rows: np.ndarray
-    """(entries, width): int8 for word pieces, float16 for whole words."""
+    """(entries, width): int8 or float32 for word pieces, float16 for whole words."""
     scales: np.ndarray
     """(entries,): what each row is multiplied by."""
     index: str
@@ -36,11 +37,26 @@ class WordTable:
         # tokenizers 1 encodes only once compiled; transformers still holds users to version 0.
         return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
+    @cached_property
+    def _encode(self) -> Callable[[str], tuple[int, ...]]:
+        @lru_cache(2**16)
+        def encode(text: str) -> tuple[int, ...]:
+            return tuple(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+        return encode
+
+    def pieces_of(self, text: str) -> tuple[int, ...]:
+        return self._encode(text)
+
+    def has(self, word: str) -> bool:
+        """Whether one row stands for the whole word, as written or in lower case."""
+        return len(self.find(word)) == 1 or len(self.find(word.lower())) == 1
+
     def find(self, word: str) -> list[int]:
         """The rows that make up `word`; none if it is unknown."""
         if self.of_pieces:
             # Byte-level tokenizers mark the start of a word by its leading space.
-            return self._tokenizer.encode(f" {word}", add_special_tokens=False).ids[:MAX_PIECES]
+            return list(self.pieces_of(f" {word}")[:MAX_PIECES])
         row = self.row_of.get(word, self.row_of.get(word.lower()))
         return [] if row is None else [row]
 
