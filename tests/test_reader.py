@@ -116,7 +116,7 @@ def test_bad_input_is_named(reader, arguments, message):
 
 def test_a_model_without_a_null_token_always_answers(tiny_run):
     answers = Reader.load(tiny_run, xla=False).answer(
-        "Which enzyme?", ["One two", "three"], top_k=9
+        "Which enzyme?", ["One", "two", "three"], top_k=9
     )
     assert sum(answer.score for answer in answers) == pytest.approx(1, abs=1e-5)
 

@@ -83,13 +83,16 @@ def _put_stand_ins(network: Network, inputs: Mapping[str, Tensor]) -> None:
     names = {id(variable): name for name, variable in network.named_variables().items()}
     for layer in network._flatten_layers():
         if isinstance(layer, BiRNN):
-            vars(layer)["call"] = partial(_recurrence, layer)
+            stand_in = partial(_recurrence, layer)
         elif isinstance(layer, LayerNorm):
-            vars(layer)["call"] = partial(_layer_norm, layer)
+            stand_in = partial(_layer_norm, layer)
         elif isinstance(layer, Dense) and layer.built:
             name = names[id(layer.kernel)]
             int8 = [inputs[name], inputs[name + SCALE]] if name + SCALE in inputs else None
-            vars(layer)["call"] = partial(_dense, layer, int8)
+            stand_in = partial(_dense, layer, int8)
+        else:
+            continue
+        layer.call = stand_in  # type: ignore[method-assign]
 
 
 def _operator(kind: str, inputs: list[Any], shape: Any, **attributes: Any) -> Tensor:
