@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gebidaf.config import Architecture, setting
     from gebidaf.documents.collection import Collection
     from gebidaf.errors import InputError
+    from gebidaf.evaluation.comparison import compare
     from gebidaf.evaluation.scoring import evaluate, predict
     from gebidaf.formats.datasets import read_dataset
     from gebidaf.inference.answer import Answer
@@ -32,6 +33,7 @@ __all__ = [
     "InputError",
     "Network",
     "Reader",
+    "compare",
     "evaluate",
     "export",
     "predict",
@@ -49,6 +51,7 @@ _HOMES = {
     "Collection": "documents.collection",
     "InputError": "errors",
     "Reader": "inference.reader",
+    "compare": "evaluation.comparison",
     "evaluate": "evaluation.scoring",
     "export": "inference.export",
     "predict": "evaluation.scoring",

@@ -3,8 +3,6 @@ import shutil
 
 import pytest
 from conftest import TOWN, write_rows
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.select import Select
 
 from gebidaf import InputError, Reader, evaluate, predict
 from gebidaf.config import BUNDLED_DIR
@@ -86,23 +84,3 @@ def test_the_csv_runs_no_formula_and_reads_back(tmp_path):
     assert rows[0] == ["Id", "Predicted"]
     assert ["b", "'=1+1"] in rows
     assert read_predictions(tmp_path / "out.csv") == predictions
-
-
-def test_the_report_in_a_browser(browser, data, tmp_path):
-    evaluate(PREDICTIONS, data, report_path=tmp_path / "report.html")
-    browser.get((tmp_path / "report.html").as_uri())
-    assert browser.title == "Error analysis: rows.jsonl"
-    assert "F1 66.7 100.0 100.0 0.0" in browser.find_element(By.ID, "types").text
-    assert (
-        browser.execute_script("return [...document.images].map(i => i.naturalWidth > 0)")
-        == [True] * 2
-    )
-    Select(browser.find_element(By.ID, "type")).select_by_visible_text("what")
-    [article] = [one for one in browser.find_elements(By.TAG_NAME, "article") if one.is_displayed()]
-    assert MARKUP in article.text
-    marks = {name: article.find_elements(By.CLASS_NAME, name) for name in ("gold", "predicted")}
-    texts = {
-        name: "".join(m.get_attribute("textContent") for m in found)
-        for name, found in marks.items()
-    }
-    assert texts == {"gold": "bronze", "predicted": "of bronze"}

@@ -24,7 +24,8 @@ from gebidaf.files import read_text
 from gebidaf.models.registry import MODELS, architecture_groups
 
 MODE_NAMES = (
-    "train", "official_eval", "eval", "show_examples", "answer", "check_data", "serve", "export"
+    "train", "official_eval", "eval", "compare", "show_examples", "answer", "check_data", "serve",
+    "export",
 )  # fmt: skip
 
 
@@ -51,7 +52,7 @@ class Command(Settings):
     read_all: bool = setting(False, "answer: read all of a long text, not only its likely parts.")
     top_k: int = setting(3, "answer: how many answers.")
     min_score: float | None = setting(None, "answer: least score; 0 always answers.", 0, 1)
-    json: bool = setting(False, "answer: print JSON.")
+    json: bool = setting(False, "answer, compare: print JSON.")
     host: str = setting("127.0.0.1", "serve: the address to listen on.")
     allowed_hosts: str = setting("", "serve: host names to answer to beside localhost; a,b or *.")
     port: int = setting(8000, "serve: the port.", 0, 65535)

@@ -63,6 +63,15 @@ def evaluate(command: Command, given: Given) -> None:
     print(json.dumps(gebidaf.evaluate(system, dataset, command.abstain, tune, command.report_path)))
 
 
+def compare(command: Command, given: Given) -> None:
+    """compare two runs on json_in_path: settings, F1 with an interval, and wins"""
+    from gebidaf.cli.compare import print_comparison, two_systems
+
+    first, second = two_systems(command)
+    comparison = gebidaf.compare(first, second, _dataset(command, given), command.abstain, **given)
+    print_comparison(comparison, [str(first), str(second)], command.json)
+
+
 def show_examples(command: Command, given: Given) -> None:
     """show ten dev examples with their gold and predicted spans"""
     from gebidaf.evaluation.metrics import mark
@@ -168,6 +177,7 @@ MODES: dict[str, Callable[[Command, Given], None]] = {
     "train": train,
     "official_eval": official_eval,
     "eval": evaluate,
+    "compare": compare,
     "show_examples": show_examples,
     "answer": answer,
     "check_data": check_data,

@@ -15,15 +15,34 @@ from gebidaf.files import write_text
 from gebidaf.formats.examples import Dataset, Example
 from gebidaf.formats.labels import locate
 
-QUESTION_TYPES = ("what", "when", "who", "where", "how", "other")
+QUESTION_TYPES = ("what", "which", "when", "who", "where", "how", "why", "other")
 _ERRORS_OF_A_KIND = 30
 _CHARS_AROUND = 500
+_SCORE_MEANINGS = {
+    "exact_match": "% of predictions equal to a gold answer but for case, punctuation and articles",
+    "f1": "mean overlap in words with the best-matching gold answer, from 0 to 100",
+    "total": "questions scored",
+    "avna": "% of questions where answering, or abstaining, was the right choice",
+    "HasAns_exact": "exact match on the answerable questions",
+    "HasAns_f1": "F1 on the answerable questions",
+    "HasAns_total": "answerable questions",
+    "NoAns_exact": "% of the unanswerable questions that got no answer",
+    "NoAns_f1": "the same, since these have no partial credit",
+    "NoAns_total": "unanswerable questions",
+    "nll": "negative log-likelihood of the labelled start and end; lower is better",
+    "calibration_error": "mean gap between the model's scores and how often it is right; 0 is best",
+    "threshold": "the tuned margin by which a span has to beat no answer",
+    "missing": "questions without a prediction, which score 0",
+    "answer_not_in_context": "questions whose gold answer is not in their context",
+}
 
 
 @dataclass
 class _Row:
     example: Example
     prediction: str
+    start_char: int | None
+    """Of the prediction, if it comes from a model. A predictions file has no offsets."""
     mark: Mark
 
     @property
@@ -33,12 +52,27 @@ class _Row:
         return "abstained" if not self.prediction else "partial" if self.mark.f1 else "wrong span"
 
     @property
+    def gold_span(self) -> tuple[int, int] | None:
+        """That of the gold answer which the prediction matches best, and of equals the nearest."""
+
+        def rank(gold: tuple[str, int]) -> tuple[float, int]:
+            distance = 0 if self.start_char is None else abs(gold[1] - self.start_char)
+            return -mark(self.prediction, [gold[0]], False).f1, distance
+
+        golds = zip(self.example.answers or (), self.example.starts, strict=False)
+        if not (placed := [(text, start) for text, start in golds if start is not None]):
+            return None
+        text, start = min(placed, key=rank)
+        return start, start + len(text)
+
+    @property
     def pieces(self) -> list[tuple[str, str]]:
         """The passage near the two spans, as (CSS classes, text)."""
-        context, gold = self.example.context, self.example.span
+        context, gold = self.example.context, self.gold_span
         predicted = None
-        if text := self.prediction.strip():  # a predictions file has no offsets
-            predicted = locate(text, gold[0] if gold else None, context, self.example.question)
+        if text := self.prediction.strip():
+            near = gold[0] if gold and self.start_char is None else self.start_char
+            predicted = locate(text, near, context, self.example.question)
         spans = {name: span for name, span in (("gold", gold), ("predicted", predicted)) if span}
         cuts = sorted({0, len(context), *(edge for span in spans.values() for edge in span)})
         pieces = []
@@ -52,19 +86,24 @@ class _Row:
 
 
 def question_type(question: str) -> str:
-    """By the first word, as in the paper's Table 3."""
+    """By the first word, as in the paper's Table 3, where "which" and "why" count as other."""
     first = "".join(split_words(question.lower())[:1])
     first = "who" if first in ("whom", "whose") else first
     return first if first in QUESTION_TYPES else "other"
 
 
 def write_report(
-    path: Path, dataset: Dataset, predictions: Sequence[str | None], scores: Mapping[str, float]
+    path: Path,
+    dataset: Dataset,
+    predictions: Sequence[str | None],
+    start_chars: Sequence[int | None],
+    scores: Mapping[str, float],
 ) -> None:
     by_type: dict[str, list[_Row]] = {name: [] for name in QUESTION_TYPES}
-    for example, prediction in zip(dataset.examples, predictions, strict=True):
+    for example, prediction, start in zip(dataset.examples, predictions, start_chars, strict=True):
         given = mark(prediction, example.answers or (), dataset.allows_no_answer)
-        by_type[question_type(example.question)].append(_Row(example, prediction or "", given))
+        row = _Row(example, prediction or "", start, given)
+        by_type[question_type(example.question)].append(row)
     by_type = {name: rows for name, rows in by_type.items() if rows}
 
     table = {
@@ -92,6 +131,8 @@ def write_report(
     page = templates.get_template("report.html").render(
         name=dataset.path.name,
         scores=scores,
+        meanings=_SCORE_MEANINGS,
+        has_offsets=any(start is not None for start in start_chars),
         table=table,
         answer_lengths=figures.paired_histograms(answer_lengths),
         lengths=figures.histograms(lengths),

@@ -97,6 +97,7 @@ def evaluate(
         check_output(Path(report_path), "a report")
     examples, extras = dataset.examples, _doubtful_labels(dataset)
     predictions: list[str | None]
+    start_chars: list[int | None] = [None] * len(examples)
     if isinstance(system, Reader):
         check_askable(dataset)
         abstain = should_abstain(system.predictor, dataset, abstain)
@@ -107,24 +108,34 @@ def evaluate(
         )
         if tune_threshold:
             extras["threshold"] = _save_threshold(system.predictor, assessment.tuned_threshold())
-        predictions = list(assessment.predictions(abstain))
+        answers = assessment.answers(abstain)
+        predictions = [answer.text if answer else "" for answer in answers]
+        start_chars = [answer.start if answer else None for answer in answers]
         extras |= {"nll": assessment.loss(), "calibration_error": assessment.calibration_error()}
     else:
-        by_id = system if isinstance(system, Mapping) else read_predictions(Path(system))
-        predictions = [by_id.get(example.id) for example in examples]
-        if (missing := predictions.count(None)) == len(examples):
-            raise InputError(
-                f"no prediction has an id of {dataset.path}, such as {examples[0].id!r}"
-            )
-        if missing:
-            logger.warning("%d questions have no prediction, and score 0", missing)
+        predictions = predictions_in_order(system, dataset)
+        if missing := predictions.count(None):
             extras["missing"] = missing
     scores = score(examples, predictions, dataset.allows_no_answer) | extras
     if report_path:
         from gebidaf.evaluation.report import write_report
 
-        write_report(Path(report_path), dataset, predictions, scores)
+        write_report(Path(report_path), dataset, predictions, start_chars, scores)
     return scores
+
+
+def predictions_in_order(
+    source: Mapping[str, str] | str | Path, dataset: Dataset
+) -> list[str | None]:
+    """Each question's prediction, or None, from predictions by id or from a predictions file."""
+    by_id = source if isinstance(source, Mapping) else read_predictions(Path(source))
+    predictions = [by_id.get(example.id) for example in dataset.examples]
+    if (missing := predictions.count(None)) == len(predictions):
+        example = dataset.examples[0]
+        raise InputError(f"no prediction has an id of {dataset.path}, such as {example.id!r}")
+    if missing:
+        logger.warning("%d questions have no prediction, and score 0", missing)
+    return predictions
 
 
 def _doubtful_labels(dataset: Dataset) -> dict[str, float]:
