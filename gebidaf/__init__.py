@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gebidaf.inference.answer import Answer
     from gebidaf.inference.export import export
     from gebidaf.inference.reader import Reader
+    from gebidaf.integrations.transformers_pipeline import pipeline
     from gebidaf.models.network import Network
     from gebidaf.models.registry import register_model
     from gebidaf.training.session import train
@@ -36,6 +37,7 @@ __all__ = [
     "compare",
     "evaluate",
     "export",
+    "pipeline",
     "predict",
     "read_dataset",
     "register_model",
@@ -54,6 +56,7 @@ _HOMES = {
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.scoring",
     "export": "inference.export",
+    "pipeline": "integrations.transformers_pipeline",
     "predict": "evaluation.scoring",
     "read_dataset": "formats.datasets",
     "train": "training.session",

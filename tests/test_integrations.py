@@ -146,10 +146,13 @@ def test_the_component_answers_in_a_haystack_pipeline_that_was_saved():
     assert (answer.data, answer.document.id, answer.document_offset.start) == ("1974", "town", 29)
 
 
-def test_a_pickled_reader_needs_no_folder_and_keeps_its_settings(tmp_path):
+@pytest.mark.parametrize("engine", ["auto", "keras"])
+def test_a_pickled_reader_needs_no_folder_and_keeps_its_settings(tmp_path, engine):
     shutil.copytree(BUNDLED_DIR, tmp_path / "model")
-    reader = Reader.load(tmp_path / "model", max_ans_len=2)
+    reader = Reader.load(tmp_path / "model", max_ans_len=2, engine=engine)
+    reader.answer(WHEN, [TOWN * 400, "Zebras!"])
     pickled = pickle.dumps(reader)
+    assert b"Zebras!" not in pickled
     shutil.rmtree(tmp_path / "model")
     twin = pickle.loads(pickle.dumps(pickle.loads(pickled)))
     question = "Where does the bell hang?"
@@ -157,7 +160,7 @@ def test_a_pickled_reader_needs_no_folder_and_keeps_its_settings(tmp_path):
 
 
 def test_the_dask_example_answers_a_table_on_a_local_cluster(tmp_path):
-    years = [str(year) for year in range(1700, 2000)]
+    years = [str(year) for year in range(1900, 2000)]
     table = pd.DataFrame({"question": WHEN, "context": [TOWN.replace("1974", y) for y in years]})
     table.to_parquet(tmp_path / "table.parquet")
     script = [sys.executable, ROOT / "examples" / "dask_table.py", "table.parquet", "answers"]

@@ -25,6 +25,10 @@ class Collections:
     def __init__(self) -> None:
         self._recent: Callable[[Any], Collection] = lru_cache(_LONG_CONTEXTS_KEPT)(Collection)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled reader carries none of the texts that it has read."""
+        return Collections, ()
+
     def of(self, context: Context, seen: dict[tuple[Any, ...], Collection]) -> Collection:
         """`seen` holds the contexts of one call. Files are kept only there, as they may change."""
         if isinstance(context, Collection):

@@ -1,16 +1,17 @@
 """Runs a network on Keras's backend."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
 from gebidaf import backend
+from gebidaf.config import Architecture
 from gebidaf.data.batches import Batch
 from gebidaf.errors import InputError
 from gebidaf.inference.planning import Padding
-from gebidaf.models.network import Network
+from gebidaf.models.network import Network, build_network
 
 _BACKEND_PROCESS = os.getpid()
 
@@ -20,12 +21,25 @@ class KerasEngine:
     than it saves. A GPU and JAX compile a few fixed shapes."""
 
     def __init__(self, network: Network, xla: bool) -> None:
-        self.network = network
+        self.network, self._xla = network, xla
         self._is_plain_cpu_graph = backend.ON_TENSORFLOW and backend.on_cpu()
         compiles = xla and not self._is_plain_cpu_graph
         self.padding: Padding = "fixed" if compiles else "loose"
         self._variables = list(network.named_variables().values())
         self._forward = backend.compiled_for_batches(self._outputs, compiles)
+
+    @classmethod
+    def with_weights(
+        cls, architecture: Architecture, weights: Mapping[str, np.ndarray], xla: bool
+    ) -> "KerasEngine":
+        check_process()
+        network = build_network(architecture)
+        network.assign(network.ordered(weights))
+        return cls(network, xla)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        weights = {name: one.numpy() for name, one in self.network.named_variables().items()}
+        return KerasEngine.with_weights, (self.network.architecture, weights, self._xla)
 
     def _outputs(self, batch: Batch, *weights: backend.Tensor) -> dict[str, backend.Tensor]:
         return self.network.apply(weights, batch)[0] if weights else self.network(batch)

@@ -93,11 +93,8 @@ def _engine(model: TrainedModel, runtime: Runtime) -> Engine:
     if runtime.engine == "auto" and (path := onnx_file(model.folder)):
         return OnnxEngine(path, model.weights)
     from gebidaf.backend import device_names
-    from gebidaf.inference.keras_engine import KerasEngine, check_process
-    from gebidaf.models.network import build_network
+    from gebidaf.inference.keras_engine import KerasEngine
 
-    check_process()
-    network = build_network(model.architecture)
+    engine = KerasEngine.with_weights(model.architecture, model.weights, runtime.xla)
     logger.info("device: %s", device_names()[0])
-    network.assign(network.ordered(model.weights))
-    return KerasEngine(network, runtime.xla)
+    return engine

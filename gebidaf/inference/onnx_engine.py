@@ -23,9 +23,12 @@ def onnx_file(folder: Path | None) -> Path | None:
 class OnnxEngine:
     """Each call runs on its caller's thread alone: cores are shared out between batches."""
 
-    def __init__(self, path: Path, weights: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, path: Path, weights: Mapping[str, np.ndarray], graph: bytes = b"") -> None:
+        """`graph` is the content of `path`, for a process that does not have that file."""
         import onnxruntime
 
+        graph = graph or path.read_bytes()
+        self._arguments = path, weights, graph
         # In int8, activations are scaled over the whole batch, so a window has no batch mates.
         self.padding: Padding = "none" if is_quantised(weights) else "loose"
         options = onnxruntime.SessionOptions()
@@ -36,11 +39,12 @@ class OnnxEngine:
             self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(w) for w in weights.values()]
             options.add_external_initializers(list(weights), self._weights)
         try:
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, ["CPUExecutionProvider"]
-            )
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's exceptions share no base.
             raise InputError(f"{path} is damaged: {error}") from None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return OnnxEngine, self._arguments
 
     def run(self, batch: Batch, outputs: Sequence[str]) -> list[np.ndarray]:
         return self._session.run(list(outputs), batch)

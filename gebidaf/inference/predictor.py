@@ -34,10 +34,17 @@ class Predictor(ABC):
         Returns the first of them, the question's tokens, and (tokens, question tokens) weights.
         """
 
-    def spans(self, evidence: Evidence, top_k: int = 1, beam: int | None = None) -> list[Span]:
+    def spans(
+        self,
+        evidence: Evidence,
+        top_k: int = 1,
+        beam: int | None = None,
+        max_ans_len: int | None = None,
+    ) -> list[Span]:
         beam = self.reading.beam_search_size if beam is None else beam
         temperature, ceiling = self.calibration.temperature, self.calibration.ceiling
-        return decode(evidence, top_k, self.reading.max_ans_len, beam, temperature, ceiling)
+        longest = self.reading.max_ans_len if max_ans_len is None else max_ans_len
+        return decode(evidence, top_k, longest, beam, temperature, ceiling)
 
     def answers(
         self, corpus: Corpus, question: int, spans: Sequence[Span], min_score: float | None = None

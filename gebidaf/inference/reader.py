@@ -33,6 +33,12 @@ class Attention(NamedTuple):
     """A row for each question word, which sums to 1 over the context words."""
 
 
+class _Request(NamedTuple):
+    top_k: int
+    min_score: float | None
+    max_ans_len: int | None = None
+
+
 class _Query(NamedTuple):
     question: str
     collection: Collection
@@ -48,15 +54,20 @@ def check_question(question: object) -> None:
         raise InputError("the question is empty")
 
 
-def check_request(top_k: object, min_score: object) -> None:
+def check_request(top_k: object, min_score: object, max_ans_len: object = None) -> None:
     if not isinstance(top_k, Integral) or not 1 <= int(top_k) <= MAX_TOP_K:
         raise InputError(f"top_k must be a whole number from 1 to {MAX_TOP_K:,}, not {top_k!r}")
     if min_score is not None and not (isinstance(min_score, Real) and 0 <= float(min_score) <= 1):
         raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
+    if max_ans_len is not None and (not isinstance(max_ans_len, Integral) or int(max_ans_len) < 0):
+        raise InputError(f"max_ans_len must be a whole number from 0, not {max_ans_len!r}")
 
 
 class Reader:
-    """Answers questions with spans of their contexts. One reader may serve several threads."""
+    """Answers questions with spans of their contexts. One reader may serve several threads.
+
+    A pickled reader holds its weights, so it answers in a process that lacks the model's folder.
+    """
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
@@ -99,7 +110,7 @@ class Reader:
         check_question(question)
         collection = self._collections.of(context, {})
         query = _Query(question, collection, collection.excerpts(question, read_all))
-        return self._answer([query], top_k, min_score)[0]
+        return self._answer([query], _Request(top_k, min_score))[0]
 
     def answer_many(
         self,
@@ -107,12 +118,15 @@ class Reader:
         top_k: int = 1,
         min_score: float | None = None,
         read_all: bool = False,
+        max_ans_len: int | None = None,
     ) -> list[list[Answer]]:
         """What `answer` gives for each (question, context), in batches.
 
         The rows may also be dictionaries with those two keys, or a DataFrame with those columns.
+        `max_ans_len` replaces the model's own limit on the tokens that follow an answer's first.
         """
-        check_request(top_k, min_score)
+        request = _Request(top_k, min_score, max_ans_len)
+        check_request(*request)
         groups: list[list[_Query]] = [[]]
         seen: dict[Any, Collection] = {}
         size = 0
@@ -129,11 +143,9 @@ class Reader:
             excerpts = collection.excerpts(question, read_all)
             groups[-1].append(_Query(question, collection, excerpts))
             size += sum(excerpt.size for excerpt in excerpts)
-        return [answers for group in groups for answers in self._answer(group, top_k, min_score)]
+        return [answers for group in groups for answers in self._answer(group, request)]
 
-    def _answer(
-        self, queries: Sequence[_Query], top_k: int, min_score: float | None
-    ) -> list[list[Answer]]:
+    def _answer(self, queries: Sequence[_Query], request: _Request) -> list[list[Answer]]:
         corpus = Corpus(
             (question, [collection.texts[index][start:end] for index, start, end in excerpts])
             for question, collection, excerpts in queries
@@ -141,18 +153,19 @@ class Reader:
         return [
             [
                 _placed(answer, queries[question])
-                for answer in self._choose(corpus, question, evidence, top_k, min_score)
+                for answer in self._choose(corpus, question, evidence, request)
             ]
             for question, evidence in enumerate(self.predictor.read(corpus))
         ]
 
     def _choose(
-        self, corpus: Corpus, question: int, evidence: Evidence, top_k: int, min_score: float | None
+        self, corpus: Corpus, question: int, evidence: Evidence, request: _Request
     ) -> list[Answer]:
-        spans = self.predictor.spans(evidence, top_k)
+        top_k, min_score, max_ans_len = request
+        spans = self.predictor.spans(evidence, top_k, None, max_ans_len)
         may_miss = self.predictor.reading.beam_search_size == 1
         if may_miss and not self.predictor.answers(corpus, question, spans[:1], 0):
-            spans = self.predictor.spans(evidence, top_k, beam=0)
+            spans = self.predictor.spans(evidence, top_k, 0, max_ans_len)
         return self.predictor.answers(corpus, question, spans, min_score)
 
     def attention(self, question: str, context: str, around: int = 0, words: int = 80) -> Attention:

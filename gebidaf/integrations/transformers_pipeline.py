@@ -48,8 +48,13 @@ class Pipeline:
         max_answer_len: int | None = None,
         handle_impossible_answer: bool = False,
     ) -> list[Result]:
+        if max_answer_len is not None and max_answer_len < 1:
+            raise InputError(f"max_answer_len must be at least 1, not {max_answer_len}")
+        # transformers counts an answer's first token, and a reader only those after it.
+        max_ans_len = max_answer_len and max_answer_len - 1
+
         def ask(some: list[Any], min_score: float | None) -> list[list[Answer]]:
-            return self.reader.answer_many(some, top_k, min_score, max_ans_len=max_answer_len)
+            return self.reader.answer_many(some, top_k, min_score, max_ans_len=max_ans_len)
 
         found = ask(rows, None if handle_impossible_answer else 0)
         abstained = [number for number, answers in enumerate(found) if not answers]

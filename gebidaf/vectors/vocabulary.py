@@ -72,6 +72,9 @@ class Vocabulary:
         self._rank = {word: rank for rank, word in enumerate(common, 1)}
         self._describe = lru_cache(2**16)(self._describe_word)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Vocabulary, (self.table, self.common, self.rarity)
+
     @classmethod
     def fit(cls, table: WordTable, corpus: TrainingCorpus) -> "Vocabulary":
         """Takes the common words from the training questions, and rarity from the passages."""

@@ -21,6 +21,10 @@ class WordTable:
     """The words, one to a line, or a `tokenizers` definition that cuts words into pieces."""
     of_pieces: bool
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle leaves the caches behind."""
+        return WordTable, (self.rows, self.scales, self.index, self.of_pieces)
+
     @property
     def width(self) -> int:
         return self.rows.shape[1]
