@@ -3,8 +3,10 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 SERVE = ["cachetools>=5.3", "fastapi>=0.115", "uvicorn>=0.30"]
+TENSORFLOW = ">=2.21,<2.23"
+JAX = ["jax>=0.8"]
 HAYSTACK = ["haystack-ai>=3.0"]
-ONNX = ["tf2onnx>=1.17"]
+ONNX = ["tf2onnx>=1.17,<1.18"]
 
 setup(
     name="gebidaf",
@@ -28,11 +30,11 @@ setup(
         "huggingface_hub>=0.30",
         "inscriptis>=2.5",
         "jinja2>=3.1",
-        "keras>=3.15",
+        "keras>=3.15,<3.17",  # Private parts of Keras, TensorFlow and tf2onnx are used.
         "lxml>=5.2",
         "matplotlib>=3.9",
         "ml_dtypes>=0.5",
-        "numpy>=2.0",
+        "numpy>=2.0,<2.6",  # TensorFlow 2.22 fails to import beside NumPy 2.6.
         "onnxruntime>=1.20",
         "pooch>=1.8",
         "pyarrow>=18",
@@ -43,8 +45,8 @@ setup(
         "requests>=2.32",
         "safetensors>=0.5",
         "striprtf>=0.0.26",
-        "tensorboard>=2.20",
-        "tensorflow>=2.20",
+        "tensorboard>=2.21",
+        f"tensorflow{TENSORFLOW}",
         "tokenizers>=0.21",
         "tqdm>=4.66",
     ],
@@ -52,19 +54,20 @@ setup(
         "serve": SERVE,
         "onnx": ONNX,
         "haystack": HAYSTACK,
-        "jax": ["jax>=0.6"],
+        "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}; sys_platform == 'linux'"],
+        "jax": JAX,
         "benchmarks": [*SERVE, *ONNX, "torch>=2.6", "transformers>=5", "transformers-haystack"],
         "test": [
             *SERVE,
             *ONNX,
             *HAYSTACK,
-            "dask[dataframe,distributed]",
-            "openpyxl",
-            "httpx",
-            "hypothesis",
-            "jax>=0.6",
-            "pytest",
-            "selenium",
+            "dask[dataframe,distributed]>=2025.1",
+            "openpyxl>=3.1",
+            "httpx>=0.27",
+            "hypothesis>=6.100",
+            *JAX,
+            "pytest>=8",
+            "selenium>=4.20",
         ],
         "lint": ["mypy", "ruff"],
     },

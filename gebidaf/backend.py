@@ -9,6 +9,7 @@ from typing import Any
 
 from gebidaf.environment import loading_backend
 from gebidaf.errors import InputError
+from gebidaf.gpus import report_unusable_gpu
 
 with loading_backend():
     import keras
@@ -145,7 +146,16 @@ def reserve_one_region() -> None:
         tf.raw_ops.Empty(shape=[2**28], dtype=tf.float32, init=False)
 
 
+def gpu_count() -> int:
+    """On TensorFlow this opens no device, so devices can still be configured afterwards."""
+    if ON_TENSORFLOW:
+        return len(tf.config.list_physical_devices("GPU"))
+    return sum(device.platform == "gpu" for device in jax.local_devices())
+
+
 def device_names() -> list[str]:
+    if not gpu_count():
+        report_unusable_gpu()
     if ON_TENSORFLOW:
         devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
         return [device.name for device in devices]

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from gebidaf.gpus import grow_memory_as_needed
+
 # Compiles a scan over a single question as one kernel.
 _XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=200000"
 _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
@@ -37,6 +39,7 @@ def loading_backend() -> Iterator[None]:
     # TensorFlow pools its buffers by itself only where it uses oneDNN. Elsewhere each training
     # step maps and faults in its workspace anew, which takes a quarter of its time.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+    grow_memory_as_needed()
     hidden: dict[str, Any] = dict.fromkeys(_hidden_from_backend - sys.modules.keys())
     sys.modules.update(hidden)  # None there makes an import fail
     with tempfile.TemporaryFile() as caught, open(os.dup(2), "wb") as stderr:

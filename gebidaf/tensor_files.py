@@ -1,6 +1,7 @@
 """Arrays with a JSON header, as safetensors: data only, so loading one runs no code."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,8 @@ def check_format(header: Any, path: Path) -> None:
 
 def write_tensors(path: Path, tensors: Mapping[str, Any], header: Mapping[str, Any]) -> None:
     arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
-    metadata = {"gebidaf": json.dumps({"format_version": FORMAT_VERSION, **header})}
+    header = {"format_version": FORMAT_VERSION, **header, "checksum": _checksum(arrays)}
+    metadata = {"gebidaf": json.dumps(header)}
     write_bytes(path, save(arrays, metadata))
 
 
@@ -36,9 +38,19 @@ def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
             header = json.loads((file.metadata() or {}).get("gebidaf", "{}"))
             check_format(header, path)
             names = file.keys()
-            return {name: file.get_tensor(name) for name in names}, header
+            tensors = {name: file.get_tensor(name) for name in names}
     except (SafetensorError, OSError, json.JSONDecodeError) as error:
         raise InputError(f"{path} is missing or damaged: {error}") from None
+    if "checksum" in header and header.pop("checksum") != _checksum(tensors):
+        raise InputError(f"{path} is damaged: its content does not match its checksum")
+    return tensors, header
+
+
+def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
+    checksum = 0
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, checksum)
+    return checksum
 
 
 def pack_text(text: str) -> np.ndarray:

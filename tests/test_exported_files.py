@@ -200,6 +200,7 @@ def test_a_cell_of_several_lines_is_no_stray_quote(tmp_path):
         ("200", None, "It has 1,200 rooms.", None),
         ("art", None, "A party.", None),
         ("5", 9, "It has 15 rooms, 5 shut.", 17),
+        ("caf\xe9", None, "A cafe\u0301.", 2),
         ("bell", None, "It has bells.", 7),
         ("1200.0", None, "It has 1,200 rooms.", 7),
         ("red", None, "A red cart stood by a red barn.", 22),

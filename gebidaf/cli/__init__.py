@@ -8,6 +8,7 @@ from gebidaf.cli.flags import help_text, parse
 from gebidaf.cli.modes import MODES
 from gebidaf.cli.terminal import as_a_command
 from gebidaf.environment import spare_optional_imports
+from gebidaf.gpus import require_gpus
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -19,4 +20,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print(help_text({name: mode.__doc__ or "" for name, mode in MODES.items()}))
             return
         command, settings = parse(arguments)
+        require_gpus(command.gpu)
         MODES[command.mode](command, settings)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 from typing import NamedTuple
+from unicodedata import normalize
 
 from gebidaf.data.tokens import split_words
 
@@ -108,8 +109,9 @@ def _exact_spans(text: str, context: str) -> list[Span]:
 
 
 def _loose_spans(text: str, context: str) -> list[Span]:
-    """Occurrences that differ only in letter case, blanks, quotes or how a number is written."""
-    pattern = r"\s+".join(map(re.escape, text.split()))
+    """Occurrences that differ only in letter case, blanks, quotes, or the form of accents or digits."""
+    spellings = dict.fromkeys([text, normalize("NFC", text), normalize("NFD", text)])
+    pattern = "|".join(r"\s+".join(map(re.escape, one.split())) for one in spellings)
     pattern = re.sub("['\u2018\u2019]", "['\u2018\u2019]", pattern)
     pattern = re.sub('["\u201c\u201d]', '["\u201c\u201d]', pattern)
     if number := re.fullmatch(r"([1-9]\d{0,17})(?:\.0)?", text):  # as a spreadsheet stores it

@@ -15,7 +15,7 @@ Label = tuple[str, int | None]
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0"), False
 )
-_MISSING = ("", "none", "nan", "null")
+_MISSING = ("", "none", "nan", "null", "na", "n/a", "<na>")
 _APPENDED_MARKERS = ("CANNOTANSWER", "ANSWERNOTFOUND")
 """QuAC and SubjQA append these to the context, and point at them to say that it has no answer."""
 _WRITTEN_MARKER = re.compile(r"\W*(?:no[ _]?answer|unanswerable|cannot[ _]?answer)\W*", re.I)

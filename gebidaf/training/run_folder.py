@@ -25,6 +25,11 @@ from gebidaf.inference.saved import (
 from gebidaf.tensor_files import read_tensors, write_tensors
 from gebidaf.vectors import vocabulary
 
+_LOCK = ".lock"
+_MARK = ".gebidaf_run"
+"""Tells a run that stopped before its first checkpoint from a folder of other files."""
+_OWN_NAMES = (_LOCK, "log.txt", "flags.json", "metrics.jsonl", vocabulary.FILE_NAME, "fast_stage")
+
 
 @dataclass
 class Progress:
@@ -67,10 +72,12 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         is_new = not self.path.exists()
-        lock = FileLock(self.path / ".lock", blocking=False)
+        self._check_holds_nothing_else()
+        lock = FileLock(self.path / _LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
+            (self.path / _MARK).touch()
         except Timeout:
             raise InputError(f"another process is training in {self.path}") from None
         except OSError as error:
@@ -81,12 +88,32 @@ class RunFolder:
                     scratch.unlink()
             yield
         finally:
-            if is_new and not self._checkpoints():  # it never began, and is no run to pick later
-                for name in ("log.txt", ".lock"):
-                    (self.path / name).unlink(missing_ok=True)
-                with suppress(OSError):
-                    self.path.rmdir()
+            # A run that never began leaves no folder. Windows deletes no lock that is held.
+            written = {path.name for path in self.path.glob("*")} - {_LOCK, _MARK, "log.txt"}
             lock.release()
+            if is_new and not written:
+                with suppress(OSError):
+                    for name in ("log.txt", _MARK, _LOCK):
+                        (self.path / name).unlink(missing_ok=True)
+                    self.path.rmdir()
+
+    def _check_holds_nothing_else(self) -> None:
+        """Refuses a folder in which a new run would write over a model or someone's own files."""
+        if self._checkpoints():
+            return
+        if (self.best / SETTINGS_FILE).exists() or (self.path / SETTINGS_FILE).exists():
+            raise InputError(
+                f"{self.path} holds a model but no checkpoint to resume; "
+                f"train in another folder, with --init_from={self.path}"
+            )
+        if (self.path / _MARK).exists():
+            return
+        for path in (*(self.path / name for name in _OWN_NAMES), *self.best.glob("*")):
+            if path.is_dir() or (path.exists() and path.stat().st_size):
+                raise InputError(
+                    f"{self.path} is no run, and training would write over its "
+                    f"{path.relative_to(self.path)}; train in a new folder"
+                )
 
     def _checkpoints(self) -> list[Path]:
         return sorted(self.path.glob("checkpoint-[0-9]*.safetensors"))
@@ -97,11 +124,6 @@ class RunFolder:
             traits = Traits(**header["traits"] | {"fit": Calibration(**header["traits"]["fit"])})
             progress = Progress(**header["progress"])
             return Checkpoint(tensors, progress, header["settings"], header["identity"], traits)
-        if (self.best / SETTINGS_FILE).exists() or (self.path / SETTINGS_FILE).exists():
-            raise InputError(
-                f"{self.path} holds a model but no checkpoint to resume; "
-                f"train in another folder, with --init_from={self.path}"
-            )
         return None
 
     def save(self, checkpoint: Checkpoint) -> None:

@@ -12,6 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from gebidaf.data.corpus import TrainingCorpus
+from gebidaf.errors import InputError
 from gebidaf.tensor_files import pack_text, read_tensors, unpack_text, write_tensors
 from gebidaf.vectors.word_table import MAX_PIECES, NO_ROW, WordTable
 
@@ -131,7 +132,11 @@ class Vocabulary:
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
         tensors, header = read_tensors(folder / FILE_NAME)
-        index = unpack_text(tensors["index"])
-        table = WordTable(tensors["rows"], tensors["scales"], index, header["of_pieces"])
-        rarity = dict(zip(tensors["stems"].tolist(), tensors["rarity"].tolist(), strict=True))
-        return cls(table, header["common"], rarity)
+        try:
+            index = unpack_text(tensors["index"])
+            table = WordTable(tensors["rows"], tensors["scales"], index, header["of_pieces"])
+            rarity = dict(zip(tensors["stems"].tolist(), tensors["rarity"].tolist(), strict=True))
+            table.find("the")  # This builds the tokenizer, so that a damaged one fails here.
+            return cls(table, header["common"], rarity)
+        except Exception as error:  # The tokenizers library raises no narrower class.
+            raise InputError(f"{folder / FILE_NAME} is damaged: {error!r:.100}") from None

@@ -17,7 +17,10 @@ _TABLE_NAME = re.compile(r"(^|\.)(word_embeddings|wte|shared|embed_tokens)\.weig
 
 def read_word_pieces(source: str, width: int) -> WordTable:
     """`source` is a folder or a Hugging Face name, with model.safetensors and tokenizer.json."""
-    tokenizer = read_json(fetch(source, "tokenizer.json")) | {"padding": None, "truncation": None}
+    tokenizer = read_json(path := fetch(source, "tokenizer.json"))
+    if not isinstance(tokenizer, dict) or "vocab" not in tokenizer.get("model", {}):
+        raise InputError(f"{path} is not a tokenizer with a vocabulary")
+    tokenizer |= {"padding": None, "truncation": None}
     rows = _reduce(_read_rows(fetch(source, "model.safetensors")), width)
     if len(tokenizer["model"]["vocab"]) > len(rows):
         raise InputError(f"{source}: the tokenizer has more pieces than the table has rows")
