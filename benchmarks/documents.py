@@ -172,7 +172,7 @@ def _haystack(model: str, folder: Path) -> Ask:
     from haystack.document_stores.in_memory import InMemoryDocumentStore
     from haystack_integrations.components.readers.transformers import TransformersExtractiveReader
 
-    files = TextFileToDocument().run(sorted(folder.iterdir()))["documents"]
+    files = TextFileToDocument().run([*sorted(folder.iterdir())])["documents"]
     store = InMemoryDocumentStore()
     store.write_documents(DocumentSplitter().run(files)["documents"])
     retriever = InMemoryBM25Retriever(store)

@@ -122,9 +122,9 @@ def _decoded(name: str, content: bytes) -> str:
     try:
         text = decode_text(content, name)
     except InputError:
-        text = "\0"
+        raise InputError("not UTF-8, UTF-16 or Windows-1252 text") from None
     if "\0" in text:
-        raise InputError("not UTF-8, UTF-16 or Windows-1252 text")
+        raise InputError("not text, since it holds NUL characters")
     return text
 
 

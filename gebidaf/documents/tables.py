@@ -63,7 +63,7 @@ def _sheet_lines(rows: Iterator[Sequence[str]]) -> Iterator[str]:
         if header_row is None or number <= header_row:
             cells = [cell for cell in row if cell.strip()]
         else:
-            named = zip_longest(first_rows[header_row], row, fillvalue="")
+            named = zip_longest(map(str.strip, first_rows[header_row]), row, fillvalue="")
             cells = [f"{name}: {cell}" if name else cell for name, cell in named if cell.strip()]
         yield f"{row_line(cells)}\n"
 

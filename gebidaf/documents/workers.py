@@ -102,7 +102,7 @@ def _serve() -> None:
     """Answers requests until the parent closes the pipe, or the memory or the time runs out."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a parser prints must not get among the replies.
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         name, content, seconds, memory = pickle.load(sys.stdin.buffer)
         _limit_memory(memory)
         faulthandler.dump_traceback_later(seconds, exit=True)
