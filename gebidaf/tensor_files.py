@@ -27,7 +27,7 @@ def check_format(header: Any, path: Path) -> None:
 
 def write_tensors(path: Path, tensors: Mapping[str, Any], header: Mapping[str, Any]) -> None:
     arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
-    header = {"format_version": FORMAT_VERSION, **header, "checksum": _checksum(arrays)}
+    header = {"format_version": FORMAT_VERSION, **header, "checksum": checksum(arrays)}
     metadata = {"gebidaf": json.dumps(header)}
     write_bytes(path, save(arrays, metadata))
 
@@ -41,16 +41,16 @@ def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
             tensors = {name: file.get_tensor(name) for name in names}
     except (SafetensorError, OSError, json.JSONDecodeError) as error:
         raise InputError(f"{path} is missing or damaged: {error}") from None
-    if "checksum" in header and header.pop("checksum") != _checksum(tensors):
+    if "checksum" in header and header.pop("checksum") != checksum(tensors):
         raise InputError(f"{path} is damaged: its content does not match its checksum")
     return tensors, header
 
 
-def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
-    checksum = 0
+def checksum(arrays: Mapping[str, np.ndarray]) -> int:
+    value = 0
     for name in sorted(arrays):
-        checksum = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, checksum)
-    return checksum
+        value = zlib.crc32(np.ravel(arrays[name]).view(np.uint8).data, value)
+    return value
 
 
 def pack_text(text: str) -> np.ndarray:

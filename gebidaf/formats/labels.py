@@ -109,7 +109,7 @@ def _exact_spans(text: str, context: str) -> list[Span]:
 
 
 def _loose_spans(text: str, context: str) -> list[Span]:
-    """Occurrences that differ only in letter case, blanks, quotes, or the form of accents or digits."""
+    """Occurrences that differ only in letter case, blanks, or the form of quotes and numbers."""
     spellings = dict.fromkeys([text, normalize("NFC", text), normalize("NFD", text)])
     pattern = "|".join(r"\s+".join(map(re.escape, one.split())) for one in spellings)
     pattern = re.sub("['\u2018\u2019]", "['\u2018\u2019]", pattern)

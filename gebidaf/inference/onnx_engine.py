@@ -27,6 +27,8 @@ class OnnxEngine:
         """`graph` is the content of `path`, for a process that does not have that file."""
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()  # It may have been loaded before gebidaf was.
+
         graph = graph or path.read_bytes()
         self._arguments = path, weights, graph
         # In int8, activations are scaled over the whole batch, so a window has no batch mates.

@@ -4,7 +4,7 @@ import dataclasses
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,6 +42,17 @@ class Progress:
     best_f1: float = -1.0
     unlogged_loss: float = 0.0
     unlogged_steps: int = 0
+    changes: list[dict[str, Any]] = field(default_factory=list)
+    """Each setting that was changed on resuming, with the step and both values."""
+
+    @property
+    def is_finished(self) -> bool:
+        return 0 < self.total_steps <= self.step
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the last evaluation is made too, so that nothing is left to do."""
+        return self.is_finished and self.evaluated_step == self.step
 
 
 class Traits(NamedTuple):

@@ -16,6 +16,7 @@ from gebidaf.inference.loading import load_model, predictor_for
 from gebidaf.inference.predictor import Predictor
 from gebidaf.inference.saved import Model, TrainedModel, TwoStageModel
 from gebidaf.models.registry import check_architecture, configure, spec_of
+from gebidaf.training import history
 from gebidaf.training.first_model import first_model
 from gebidaf.training.logs import logging_to
 from gebidaf.training.run_folder import Checkpoint, RunFolder
@@ -65,6 +66,7 @@ def train(folder: str | Path, **settings: Any) -> Path:
                 config = dataclasses.replace(config, architecture=model.architecture)
                 identity = _identity(config) | data.fingerprints
                 identity[_ASKED_WIDTH] = settings.get("embedding_size")
+                identity[history.PARENT] = history.weights_checksum(parent) if parent else None
             _train(
                 run if is_chief else None,
                 config,
@@ -121,21 +123,28 @@ def _train(
 
     trainer = Trainer(config, data, model, devices)
     trainer.start(checkpoint, started)
+    progress = trainer.progress
+    if run and checkpoint:
+        history.record_changes(run, checkpoint.settings, config, progress)
+        if progress.is_done:
+            logger.info("done already: best dev F1 %.2f, in %s", progress.best_f1, run.best)
+            return
     logger.info(
         "%s with %s weights on %s; step %d of %s",
         model.architecture.model_name,
         f"{trainer.network.count_params():,}",
         ", ".join(trainer.devices.names),
-        trainer.progress.step,
-        trainer.progress.total_steps or "no set number",
+        progress.step,
+        progress.total_steps or "no set number",
     )
     monitor = None
     if run:
         if not checkpoint:
             model.vocabulary.save(run.path)
-        monitor = Monitor(run, config, identity, data, model, trainer.step, trainer.progress, fast)
+        monitor = Monitor(run, config, identity, data, model, trainer.step, progress, fast)
         monitor.save(trainer.state)
-        write_json(run.path / "flags.json", config.flat(), indent=2)
+        changes = {"changes": progress.changes} if progress.changes else {}
+        write_json(run.path / "flags.json", config.flat() | changes, indent=2)
     trainer.run(monitor)
 
 
@@ -177,6 +186,7 @@ def _settle(
     config = configure(given, inherited)
     if checkpoint:
         run.check_identity(checkpoint.identity, _identity(config))
+        config = history.as_started(run, config, checkpoint)
     check_recipe(config.recipe)
     return config, parent, fast
 
@@ -189,7 +199,6 @@ def _identity(config: Config) -> dict[str, Any]:
         "negative windows": bool(config.recipe.negatives),
         "word vectors": Path(sources.word_pieces or sources.glove_path).name
         or sources.glove_corpus,
-        "init_from": Path(sources.init_from).name,
     }
 
 

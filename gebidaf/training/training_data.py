@@ -67,6 +67,9 @@ def gather(config: Config, fast: Predictor | None = None) -> TrainingData:
     if not any(example.span for example in chain(*files)):
         reason = datasets[0].skips[0][1] if datasets[0].skips else "all are unanswerable"
         raise InputError(f"{datasets[0].path} has no answer to train on ({reason})")
+    for dataset in datasets:
+        if any(example.unanswerable for example in dataset.examples):
+            logger.info("the model will learn to abstain: %s", dataset.why_no_answer)
     if dev_paths := _dev_paths(config.sources):
         datasets = [_read(path, config.sources.fields) for path in dev_paths]
         dev_files = [_labelled(dataset) for dataset in datasets]
@@ -157,11 +160,12 @@ def _labelled(dataset: Dataset) -> list[Example]:
 def _read(path: str | Path, fields: str) -> Dataset:
     dataset = read_dataset(path, fields)
     logger.info("read %s", path)
-    if dataset.repairs or dataset.skips:
+    if dataset.repairs or dataset.skips or dataset.notes:
         logger.warning(
-            "%s: %d labels repaired and %d questions skipped; --mode=check_data lists them",
+            "%s: %d labels repaired, %d ambiguous and %d skipped; --mode=check_data lists them",
             path,
             len(dataset.repairs),
+            len(dataset.notes),
             len(dataset.skips),
         )
     return dataset
