@@ -34,7 +34,7 @@ class GatedReader:
     def __init__(self, reader):
         self._reader = reader
         self.attention = reader.attention
-        self.questions = []
+        self.questions, self.answered = [], []
         self.gate = threading.Event()
         self.gate.set()
 
@@ -51,7 +51,9 @@ class GatedReader:
         self.gate.wait()
         if question == "Does it fail?":
             raise RuntimeError("it fails")
-        return self._reader.answer(question, *arguments)
+        answers = self._reader.answer(question, *arguments)
+        self.answered.append(question)
+        return answers
 
 
 def wait_until(condition, seconds=30):

@@ -100,9 +100,9 @@ def test_dropped_files_and_folders_are_all_read_or_named(page):
     assert [reason.split(":")[0] for reason in page.texts("#skipped li")] == ["notes/cut.pdf"]
 
     page.browser.refresh()
-    page.shows("#count", "2")
+    page.shows("#documents [aria-current=true]", "a.txt")
     page.find("#documents .close").click()
-    page.shows("#title", "town")
+    page.shows("#documents [aria-current=true]", "town")
     page.find("#close-all").click()
     assert wait_until(lambda: page.find("#context").is_displayed())
 

@@ -206,6 +206,18 @@ def test_the_question_of_a_client_that_left_is_not_read(held, monkeypatch):
     assert reader.questions == [LONG["question"]] * 2
 
 
+def test_a_reading_stops_when_its_client_leaves(held, sample):
+    client, reader = held
+    text = "\n\n".join(dict.fromkeys(example.context for example in sample))
+    passages = [text.replace(" the ", f" the {number} ") for number in range(20)]
+    with sent(client, GOOD | {"context": passages, "read_all": True}):
+        wait_until(lambda: reader.questions)
+    time.sleep(0.2)
+    reader.gate.set()
+    assert client.post("/answer", json=LONG | {"question": "Who stayed?"}).status_code == 200
+    assert reader.answered == ["Who stayed?"]
+
+
 def test_a_body_that_stops_arriving_is_given_up(client, monkeypatch):
     monkeypatch.setattr(admission, "STALL_SECONDS", 0.1)
     with sent(client, GOOD, stated_bytes=10_000) as connection:

@@ -11,6 +11,7 @@ from gebidaf.data.batches import WINDOW, Batch, Batcher
 from gebidaf.data.corpus import Corpus
 from gebidaf.data.typos import respelled
 from gebidaf.data.windows import window_starts
+from gebidaf.inference.cancellation import stop_if_cancelled
 from gebidaf.inference.decoding import Evidence, WindowLogits
 from gebidaf.inference.planning import LOGITS, Engine, Job, plan_jobs, threads
 from gebidaf.inference.predictor import Predictor
@@ -124,6 +125,6 @@ def _run_all(run: Callable[[Job], None], jobs: Sequence[Job], progress: bool) ->
                 results, "reading", len(jobs), unit=" batches", delay=2, leave=False, disable=None
             )
         for _ in results:
-            pass
+            stop_if_cancelled()
     finally:
         pool.shutdown(cancel_futures=True)

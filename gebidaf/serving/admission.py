@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from gebidaf.config import MAX_REQUEST_BYTES
+from gebidaf.inference.cancellation import run_cancellable
 
 Result = TypeVar("Result")
 
@@ -66,37 +67,45 @@ class Bodies:
 
 
 class WorkQueue:
-    """Runs requests' work on its own threads, in the order of arrival."""
+    """Runs requests' work on its own threads, in the order of arrival.
 
-    def __init__(self, threads: int) -> None:
+    `ready` more jobs are handed to the pool early, so that a thread which ends one job starts the
+    next without waiting for the event loop.
+    """
+
+    def __init__(self, threads: int, ready: int = 0) -> None:
         self._pool = ThreadPoolExecutor(threads)
-        self._free_threads = asyncio.Semaphore(threads)
+        self._places = asyncio.Semaphore(threads + ready)
         self._waiting = 0
 
     async def run(self, request: Request, work: Callable[[], Result]) -> Result:
         """`request`'s body has been read, so its next message can only say that the client left."""
-        if self._free_threads.locked():
-            await self._wait_for_turn(request)
-        else:
-            await self._free_threads.acquire()
+        client_left = asyncio.ensure_future(request.receive())
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+            await self._take_place(client_left)
+            try:
+                return await asyncio.get_running_loop().run_in_executor(
+                    self._pool, run_cancellable, work, client_left.done
+                )
+            finally:
+                self._places.release()
+        except asyncio.CancelledError:
+            if client_left.done():
+                raise ClientDisconnect from None
+            raise
         finally:
-            self._free_threads.release()
+            client_left.cancel()
 
-    async def _wait_for_turn(self, request: Request) -> None:
+    async def _take_place(self, client_left: asyncio.Future) -> None:
+        if not self._places.locked():
+            await self._places.acquire()
+            return
         if self._waiting >= MAX_WAITING:
             raise _busy()
-        turn = asyncio.ensure_future(self._free_threads.acquire())
-        client_left = asyncio.ensure_future(request.receive())
+        turn = asyncio.ensure_future(self._places.acquire())
         client_left.add_done_callback(lambda _: turn.cancel())
         self._waiting += 1
         try:
             await turn
-        except asyncio.CancelledError:
-            if not client_left.done():
-                raise
-            raise ClientDisconnect from None
         finally:
             self._waiting -= 1
-            client_left.cancel()

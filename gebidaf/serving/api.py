@@ -47,7 +47,7 @@ def _documented(reply: type | None, *problems: int, body: Any = None) -> dict[st
 
 def add_answering(app: FastAPI, reader: Reader, store: Store, bodies: Bodies) -> None:
     # Long texts are read one at a time, which bounds memory, and they hold no short one up.
-    short_queue, long_queue = WorkQueue(max(usable_cores(), 2)), WorkQueue(1)
+    short_queue, long_queue = WorkQueue(max(usable_cores(), 2), ready=32), WorkQueue(1)
 
     def context_of(query: Query) -> str | list[str] | DocumentSet:
         if query.collection is None:

@@ -27,7 +27,7 @@ def answers(reader: Reader, query: Query, context: str | list[str] | DocumentSet
         texts, names = context.collection, list(context.documents)
     else:
         texts = Collection([context] if isinstance(context, str) else context)
-    found = reader.answer(query.question, texts, query.top_k, query.min_score)
+    found = reader.answer(query.question, texts, query.top_k, query.min_score, query.read_all)
     fields = [name for name, field in Span.model_fields.items() if field.is_required()]
     spans = [
         {name: getattr(answer, name) for name in fields}

@@ -47,6 +47,7 @@ class Query(BaseModel):
     min_score: float | None = Field(
         None, ge=0, le=1, description="Replaces the model's own threshold; 0 always answers."
     )
+    read_all: bool = Field(False, description="Read all of a long text, not only its likely parts.")
     attention: bool = Field(False, description="Add the attention round the best answer.")
 
 
