@@ -157,16 +157,19 @@ def test_a_body_is_freed_with_its_reply_and_not_by_the_garbage_collector(client,
     assert held < 3 * len(body)
 
 
-@given(st.lists(st.text('\\",[{a', max_size=12), max_size=16))
-def test_only_values_count_towards_the_limit_and_not_what_strings_hold(passages):
-    body = json.dumps({"question": "Who?", "context": passages})
+@given(
+    st.lists(st.text('\\",[{a\u2022', max_size=12), max_size=16),
+    st.sampled_from(["utf-8", "utf-16"]),
+)
+def test_only_values_count_towards_the_limit_and_not_what_strings_hold(passages, encoding):
+    body = json.dumps({"question": "Who?", "context": passages}, ensure_ascii=False)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(schemas, "_MAX_JSON_VALUES", 12)
         if len(passages) <= 9:
-            assert schemas.parse_query(body.encode()).context == passages
+            assert schemas.parse_query(body.encode(encoding)).context == passages
         elif len(passages) > 10:
             with pytest.raises(InputError, match="limit"):
-                schemas.parse_query(body.encode())
+                schemas.parse_query(body.encode(encoding))
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_WAITING", 2), ("MAX_BYTES_HELD", 700_000)])

@@ -27,7 +27,7 @@ _SCORE_MEANINGS = {
     "HasAns_f1": "F1 on the answerable questions",
     "HasAns_total": "answerable questions",
     "NoAns_exact": "% of the unanswerable questions that got no answer",
-    "NoAns_f1": "the same, since these have no partial credit",
+    "NoAns_f1": "equals NoAns_exact, since these have no partial credit",
     "NoAns_total": "unanswerable questions",
     "nll": "negative log-likelihood of the labelled start and end; lower is better",
     "calibration_error": "mean gap between the model's scores and how often it is right; 0 is best",

@@ -38,7 +38,7 @@ def _documented(reply: type | None, *problems: int, body: Any = None) -> dict[st
     responses = {
         code: {"model": schemas.Problem, "description": _PROBLEMS[code]} for code in problems
     }
-    arguments = {"response_model": reply, "responses": responses}
+    arguments: dict[str, Any] = {"response_model": reply, "responses": responses}
     if body:
         content = {kind: {"schema": schema} for kind, schema in body.items()}
         arguments["openapi_extra"] = {"requestBody": {"required": True, "content": content}}

@@ -110,7 +110,7 @@ def parse_query(body: bytes) -> Query:
     if _has_too_many_values(body):
         raise InputError(f"the body holds more values than the limit of {MAX_PASSAGES:,} passages")
     try:
-        fields = json.loads(body.decode("utf-8-sig", "surrogatepass"))
+        fields = json.loads(body)
     except (ValueError, RecursionError):
         raise InputError(NOT_JSON) from None
     if not isinstance(fields, dict):
@@ -135,6 +135,8 @@ def _has_too_many_values(body: bytes) -> bool:
 
     if len(body) <= _MAX_JSON_VALUES or count_values(body) <= _MAX_JSON_VALUES:
         return False
+    if not (encoding := json.detect_encoding(body)).startswith("utf-8"):
+        body = body.decode(encoding, "replace").encode()  # in UTF-16 a quote's byte is ambiguous
     # Commas and brackets inside strings do not count. Without escapes, quotes delimit the strings.
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     if unescaped.count(b'"') > 2 * _MAX_JSON_VALUES:
