@@ -33,11 +33,13 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2, help="of the local cluster")
     options = parser.parse_args()
     local = {"n_workers": options.workers, "threads_per_worker": 1, "dashboard_address": None}
-    with Client(options.scheduler) if options.scheduler else Client(**local):
+    with Client(options.scheduler) if options.scheduler else Client(**local) as client:
         table = dd.read_parquet(options.table)
         table = table.repartition(npartitions=max(table.npartitions, 4 * options.workers))
-        # As a task of its own, the reader is sent once and shared by all partitions.
-        reader = dask.delayed(Reader.load(options.model))
+        # The reader is sent to each worker once, and not with each partition.
+        reader = dask.delayed(
+            client.scatter(Reader.load(options.model), broadcast=True, hash=False)
+        )
         columns = table.dtypes.to_dict() | {"answer": "string", "score": "Float64"}
         table.map_partitions(with_answers, reader, meta=columns).to_parquet(options.output)
 
