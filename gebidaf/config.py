@@ -13,6 +13,10 @@ BUNDLED = "bundled"
 BUNDLED_DIR = Path(__file__).parent / "bundled"
 SAMPLE = "sample"
 SAMPLE_DIR = Path(__file__).parent / "sample"
+# An install copies the checkout's flag files into the package.
+RECIPES_DIR = Path(__file__).parent / "recipes"
+if not RECIPES_DIR.is_dir():
+    RECIPES_DIR = Path(__file__).parents[1] / "experiments"
 EXPORT_FORMATS = ("saved_model", "onnx")
 
 MAX_DOCUMENT_CHARS = 10_000_000

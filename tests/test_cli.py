@@ -1,6 +1,8 @@
 import io
 import json
+import shlex
 import shutil
+from contextlib import nullcontext
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,8 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, TOWN, write_rows
 
+from gebidaf import InputError, __version__
+from gebidaf.cli.help import _USAGES
 from gebidaf.cli.flags import MODE_NAMES, parse
 from gebidaf.config import SAMPLE_DIR
 from gebidaf.models.registry import configure
@@ -36,6 +40,8 @@ assert not {"tensorflow", "keras", "jax", "nltk"} & sys.modules.keys()
         (["--batch_size=many"], "batch_size"),
         (["--dropout=2"], "dropout must be from 0 to 0.95"),
         (["--decay_fraction=0.5"], "need num_epochs"),
+        (["--model_name=gebidaf_plus", "--nogate"], "gebidaf_plus has no setting gate"),
+        (["--plugin=absent.py"], "no Python file"),
         (["train"], "unexpected argument"),
         (["--flagfile=absent"], "cannot read absent"),
         (["--train_path=absent.json"], "cannot read absent.json"),
@@ -60,10 +66,26 @@ def test_a_mistake_gets_one_line_and_status_2(cli, arguments, message):
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("experiments/*.flags")), ids=lambda path: path.stem
 )
-def test_every_recipe_parses(path):
-    _, settings = parse([f"--flagfile={path}", "--max_steps=3"])
-    check_recipe(configure(settings).recipe)
-    assert configure(settings).recipe.max_steps == 3
+def test_every_recipe_is_found_by_name_and_all_of_its_flags_take_effect(path, cli):
+    _, settings = parse([f"--flagfile={path.stem}"])
+    assert settings == parse([f"--flagfile={path}"])[1] != {}
+    config = configure(settings)
+    assert settings.items() <= config.flat().items()
+    is_partial = path.stem in ("fast", "squad2_fast")  # These leave the length to the user.
+    with pytest.raises(InputError, match="need num_epochs") if is_partial else nullcontext():
+        check_recipe(config.recipe)
+
+
+@pytest.mark.parametrize("mode", MODE_NAMES)
+def test_one_modes_help_has_an_example_and_only_flags_that_exist(cli, mode):
+    _, out, _ = cli(f"--mode={mode}", "--help")
+    assert parse(shlex.split(out.splitlines()[2])[1:])[0].mode == mode
+    assert ("--learning_rate" in out) == (mode == "train")
+    assert all(f"{name} " in out for name in _USAGES[mode].flags.split())
+
+
+def test_version(cli):
+    assert cli("--version") == (0, f"gebidaf {__version__}\n", "")
 
 
 def test_the_bundled_reader_is_used_only_where_there_is_no_run(cli, tiny_run):

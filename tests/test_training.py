@@ -93,6 +93,8 @@ def test_a_short_run_leaves_all_of_its_files(tiny_run):
         tags["scalars"]
     )
     assert "dev/example_0" in tags["tensors"]
+    assert "dev/attention_0" in tags["images"]
+    assert EventAccumulator(str(tiny_run)).Reload().PluginTagToContent("hparams")
 
 
 @pytest.fixture

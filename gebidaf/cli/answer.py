@@ -9,7 +9,7 @@ from typing import Any
 
 from gebidaf.cli import runs
 from gebidaf.cli.flags import Command
-from gebidaf.cli.terminal import DIM, GREEN, YELLOW, harmless, marked, paint
+from gebidaf.cli.terminal import DIM, GREEN, YELLOW, printable, marked, paint
 from gebidaf.config import BUNDLED
 from gebidaf.documents.collection import Collection
 from gebidaf.environment import one_thread_for_each_operation
@@ -77,7 +77,7 @@ def _print_answers(
         print("No answer found.")
     for answer in closest:
         print(paint("The closest passage:", YELLOW), paint(f"({_place(answer)})", DIM))
-        print(f"   {harmless(answer.sentence)}")
+        print(f"   {printable(answer.sentence)}")
 
 
 def _place(answer: Answer) -> str:

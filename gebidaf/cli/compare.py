@@ -7,7 +7,7 @@ from typing import Any
 
 from gebidaf.cli import runs
 from gebidaf.cli.flags import Command
-from gebidaf.cli.terminal import DIM, GREEN, harmless, paint
+from gebidaf.cli.terminal import DIM, GREEN, printable, paint
 from gebidaf.errors import InputError
 
 _WINS_SHOWN = 5
@@ -51,7 +51,7 @@ def print_comparison(comparison: dict[str, Any], names: Sequence[str], as_json: 
     rows.append(["questions won", *(f"{len(won):,}" for won in wins)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("   ".join(map(str.ljust, map(harmless, row), widths)).rstrip())
+        print("   ".join(map(str.ljust, map(printable, row), widths)).rstrip())
 
     low, high = comparison["f1_gap_interval"]
     verdict = "B is better" if low > 0 else "A is better" if high < 0 else "the gap may be chance"
@@ -63,8 +63,8 @@ def print_comparison(comparison: dict[str, Any], names: Sequence[str], as_json: 
         if won:
             print(f"\n{winner}'s widest wins (--json lists all):")
         for question in won[:_WINS_SHOWN]:
-            print(f"  {harmless(question['question'])}  {paint(question['id'], DIM)}")
-            print(f"    gold: {harmless(' | '.join(question['gold']) or '(no answer)')}")
+            print(f"  {printable(question['question'])}  {paint(question['id'], DIM)}")
+            print(f"    gold: {printable(' | '.join(question['gold']) or '(no answer)')}")
             for side, text in zip("AB", question["predictions"], strict=True):
                 text = "(missing)" if text is None else text or "(no answer)"
-                print(f"    {side}:    {paint(text, GREEN) if side == winner else harmless(text)}")
+                print(f"    {side}:    {paint(text, GREEN) if side == winner else printable(text)}")

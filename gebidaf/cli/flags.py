@@ -5,13 +5,16 @@ import os
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
+from gebidaf.cli.plugins import import_plugin
 from gebidaf.config import (
     EXPORT_FORMATS,
+    RECIPES_DIR,
     SAMPLE_DIR,
     SHARED_GROUPS,
     Settings,
@@ -35,6 +38,7 @@ class Command(Settings):
 
     mode: str = setting("train", "What to do.", choices=MODE_NAMES)
     gpu: str = setting("", "The GPU to use; 0,1 trains on two, and -1 uses none.")
+    plugin: str = setting("", "A Python file that registers models of your own.")
     experiment_name: str = setting("", "Names the run in experiments/; by default, the model.")
     train_dir: str = setting("", "The run's folder, in place of experiments/<name>.")
     ckpt_load_dir: str = setting("", "A run, a saved model or 'bundled'; a,b is an ensemble.")
@@ -72,44 +76,64 @@ _DEFINERS: dict[Any, Any] = {
 }
 
 
-def _setting_groups() -> list[type[Settings]]:
+def setting_groups() -> list[type[Settings]]:
     return [*architecture_groups(), *SHARED_GROUPS]
 
 
-def _groups() -> list[type[Settings]]:
-    return [Command, *_setting_groups()]
+def flag_groups() -> list[type[Settings]]:
+    return [Command, *setting_groups()]
 
 
-def define_flags() -> flags.FlagValues:
-    values = flags.FlagValues()
-    for group in _groups():
+def define_flags(values: flags.FlagValues) -> flags.FlagValues:
+    """Adds a flag for each setting that `values` lacks."""
+    for group in flag_groups():
         for field in dataclasses.fields(group):
+            if field.type not in _DEFINERS:
+                raise InputError(f"the setting {field.name} must be a str, int, float or bool")
             if field.name not in values:
-                _DEFINERS[field.type](
-                    field.name, field.default, field.metadata["help"], flag_values=values
-                )
+                text = field.metadata.get("help", "")
+                _DEFINERS[field.type](field.name, field.default, text, flag_values=values)
     return values
 
 
-def parse(arguments: Sequence[str]) -> tuple[Command, dict[str, Any]]:
+def prepared(arguments: Sequence[str]) -> list[str]:
+    """With each flag file's lines in its place. Plugins are imported now, since they add flags."""
+    expanded = list(_expanded(arguments, Path(), ()))
+    for plugin in values_of("plugin", expanded):
+        import_plugin(plugin)
+    return expanded
+
+
+def values_of(name: str, arguments: Sequence[str]) -> list[str]:
+    """What a flag is given as, for the few that are needed before all are parsed."""
+    parts = [part for argument in arguments for part in argument.split("=", 1)]
+    return [value for flag, value in pairwise(parts) if flag in (f"--{name}", f"-{name}")]
+
+
+def parse(
+    arguments: Sequence[str], values: flags.FlagValues | None = None
+) -> tuple[Command, dict[str, Any]]:
     """The command, and those settings that were given: the rest follow the model."""
-    values = define_flags()
+    arguments = prepared(arguments)
+    values = define_flags(flags.FlagValues() if values is None else values)
     try:
-        _, *stray = values(["gebidaf", *_expanded(arguments, Path(), ())])
+        _, *stray = values(["gebidaf", *arguments])
     except flags.Error as error:
         raise InputError(str(error)) from None
     if stray:
         raise InputError(f"unexpected argument {stray[0]!r}; flags look like --mode=train")
     given: dict[str, Any] = {name: values[name].value for name in values if values[name].present}
     for name, value in given.items():
-        if name.endswith(("_path", "_dir")):  # a shell leaves the tilde of --flag=~/x alone
+        if name.endswith(("_path", "_dir")) and isinstance(value, str):  # a shell leaves the tilde of --flag=~/x alone
             given[name] = os.path.expanduser(value)
     if "gpu" in given:
         os.environ["CUDA_VISIBLE_DEVICES"] = given["gpu"]
+        if given["gpu"] not in ("", "-1"):
+            given.setdefault("engine", "keras")
         if "," in given["gpu"] and not os.environ.get("TF_CONFIG"):
             given.setdefault("strategy", "mirrored")
     return pick(Command, given), {
-        name: given[name] for name in given.keys() & names_of(*_setting_groups())
+        name: given[name] for name in given.keys() & names_of(*setting_groups())
     }
 
 
@@ -122,7 +146,8 @@ def _expanded(arguments: Sequence[str], folder: Path, reading: tuple[Path, ...])
             yield argument
             continue
         name = os.path.expanduser(name if equals else next(rest, ""))
-        places = (folder / name, Path(name), SAMPLE_DIR / f"{name}.flags")
+        recipe = f"{name.removeprefix('experiments/').removesuffix('.flags')}.flags"
+        places = (folder / name, Path(name), SAMPLE_DIR / recipe, RECIPES_DIR / recipe)
         path = next((place for place in places if place.is_file()), Path(name))
         if path.resolve() in reading:
             raise InputError(f"the flag file {path} includes itself")
@@ -131,20 +156,3 @@ def _expanded(arguments: Sequence[str], folder: Path, reading: tuple[Path, ...])
         yield from _expanded(lines, path.parent, (*reading, path.resolve()))
 
 
-def help_text(modes: Mapping[str, str]) -> str:
-    lines = ["usage: gebidaf --mode=MODE [--flag=value ...] [--flagfile=FILE]", "", "Modes:"]
-    lines += [f"  {name:<15}{summary}" for name, summary in modes.items()]
-    preset = {name for spec in MODELS.values() for name in spec.preset}
-    for group in _groups():
-        lines += ["", group.__doc__ or ""]
-        for field in (f for f in dataclasses.fields(group) if f.name in group.__annotations__):
-            name = f"--[no]{field.name}" if field.type in (bool, bool | None) else f"--{field.name}"
-            text = field.metadata["help"]
-            if choices := field.metadata["choices"]:
-                text += f" One of {', '.join(choices)}."
-            if field.default not in ("", None):
-                text += f" [{field.default}{'*' * (field.name in preset)}]"
-            lines.append(
-                textwrap.fill(text, 100, initial_indent=f"  {name:<24}", subsequent_indent=" " * 26)
-            )
-    return "\n".join([*lines, "", "* gebidaf's default; other models have their own."])

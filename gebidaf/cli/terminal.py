@@ -1,4 +1,4 @@
-"""What reaches the terminal: logs, errors, and users' text made harmless."""
+"""What reaches the terminal: logs, errors, and users' text without control characters."""
 
 import io
 import logging
@@ -16,7 +16,7 @@ GREEN, YELLOW, DIM = "1;32", "1;33", "2"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def harmless(text: str) -> str:
+def printable(text: str) -> str:
     """`text` on one line, without the control characters that a terminal would obey."""
     return _CONTROL.sub("\ufffd", re.sub(r"\s+", " ", text))
 
@@ -26,7 +26,7 @@ def _has_colour() -> bool:
 
 
 def paint(text: str, colour: str) -> str:
-    return f"\033[{colour}m{harmless(text)}\033[0m" if _has_colour() else harmless(text)
+    return f"\033[{colour}m{printable(text)}\033[0m" if _has_colour() else printable(text)
 
 
 def marked(text: str, start: int, end: int, colour: str, whole: bool = False) -> str:
@@ -35,14 +35,16 @@ def marked(text: str, start: int, end: int, colour: str, whole: bool = False) ->
     before, after = text[first:start], text[end:last]
     span = paint(text[start:end], colour)
     span = span if _has_colour() else f"[[{span}]]"
-    return f"{harmless(before).lstrip()}{span}{harmless(after).rstrip()}"
+    return f"{printable(before).lstrip()}{span}{printable(after).rstrip()}"
 
 
 class _AboveProgressBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        tqdm.write(harmless(record.getMessage()), sys.stderr)
+        message = record.getMessage()
+        is_table = getattr(record, "keeps_blanks", False)
+        tqdm.write(_CONTROL.sub("\ufffd", message) if is_table else printable(message), sys.stderr)
 
 
 @contextmanager
@@ -61,7 +63,7 @@ def as_a_command() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (InputError, OSError) as error:
-        print(f"error: {harmless(str(error))}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt as stop:
         sys.exit(128 + (stop.args[0] if stop.args else signal.SIGINT))

@@ -24,8 +24,8 @@ def match_features(
     # Few pairs of tokens share a stem, so the rest works on a list of those pairs.
     same_stem = stem[context][:, None, :] == stem[question][:, :, None]
     row, q, c = np.unravel_index(np.flatnonzero(same_stem), same_stem.shape)
-    real = context_mask[row, c] & question_mask[row, q]
-    row, q, c = row[real], q[real], c[real]
+    unpadded = context_mask[row, c] & question_mask[row, q]
+    row, q, c = row[unpadded], q[unpadded], c[unpadded]
     c_word, q_word = context[row, c], question[row, q]
     same_word, same_lower = c_word == q_word, lower[c_word] == lower[q_word]
     follows = (c > 0) & (q > 0) & same_stem[row, q - 1, c - 1]

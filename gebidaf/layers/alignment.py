@@ -1,4 +1,7 @@
-"""gebidaf_plus's residual attention. What can be projected on the short side, the question, is."""
+"""gebidaf_plus's attention layers. Each adds its result to its input.
+
+`likeness` is the dot product of the bare word vectors of each context and question token.
+"""
 
 from typing import Any
 
@@ -12,7 +15,12 @@ from gebidaf.layers.mixtures import dot_products, join, multiplied
 
 
 class QuestionAlignment(Block):
-    """Attends from context to question, and adds what it finds and how that compares."""
+    """Attends from context to question, and adds what it finds and how that compares.
+
+    With x = LayerNorm(c), the question's summary u, and A = softmax_q(x key(q)^T + w likeness):
+    c + ReLU(W [x * A q; x * (1 + W u)]) + A W [q; q * u].
+    The keys and the last term are projected on the question's side, which is a tenth as long.
+    """
 
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -43,7 +51,11 @@ class QuestionAlignment(Block):
 
 
 class Rereading(Block):
-    """Attends from question to context, and returns the question with what it found there."""
+    """Attends from question to context, and returns the question with what it found there.
+
+    With x = LayerNorm(c) and f = softmax_c(W q x^T + 2 likeness) x:
+    LayerNorm(q + ReLU(W [f; f * q])).
+    """
 
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -63,7 +75,10 @@ class Rereading(Block):
 
 
 class SelfAlignment(Block):
-    """Attends from each context token to the others, and adds what it finds."""
+    """Attends from each context token to the others, and adds what it finds.
+
+    With x = LayerNorm(c) and a = softmax(W x x^T) x: c + ReLU(W [a; x * a]).
+    """
 
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -71,11 +86,11 @@ class SelfAlignment(Block):
         self.query = dense(width, "query")
         self.fuse = dense(width, "fuse", "relu")
 
-    def call(self, context: Tensor, real: Tensor, drop: Dropout) -> Tensor:
+    def call(self, context: Tensor, mask: Tensor, drop: Dropout) -> Tensor:
         normed = drop(self.norm(context))
         similarity = dot_products(self.query(normed) * context.shape[-1] ** -0.5, normed)
         positions = ops.arange(ops.shape(context)[1])
-        # Less than padding's penalty, so that a lone token attends to itself and not to padding.
+        # A token does not attend to itself. Padding's penalty is larger, so a lone token does.
         own = ops.cast(positions[:, None] == positions[None, :], similarity.dtype) * 1e4
-        attended = multiplied(attend(similarity - own, normed, real))
+        attended = multiplied(attend(similarity - own, normed, mask))
         return context + self.fuse(join(attended, normed * attended))

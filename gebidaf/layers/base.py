@@ -15,15 +15,17 @@ class Block(keras.layers.Layer):
     """A layer made of other layers, which size their weights at the first call."""
 
     def build(self, *args: object) -> None:
-        """Being defined, this keeps Keras from tracing `call` once more for every level."""
+        """Without a `build`, Keras would trace `call` an extra time to find the sublayers."""
 
 
 class Dense(keras.layers.Dense):
+    """activation(x W + b), where x may be a `Wide`."""
+
     def build(self, inputs_shape: Any) -> None:
         super().build((width_of(inputs_shape),))
 
     def _assert_input_compatibility(self, inputs: Wide) -> None:
-        """Keras would admit a single tensor only."""
+        """Keras's own check would refuse a list of tensors."""
 
     def call(self, inputs: Wide) -> Tensor:
         outputs = project(inputs, self.kernel)
@@ -35,7 +37,7 @@ def dense(units: int, name: str, activation: str | None = None, bias: bool = Tru
 
 
 class LayerNorm(keras.layers.LayerNormalization):
-    """Over the last axis, in two passes where Keras's takes three."""
+    """(x - mean) / sqrt(variance + epsilon) * gamma + beta, in fewer passes than Keras's."""
 
     def call(self, inputs: Tensor) -> Tensor:
         centred = ops.cast(inputs, "float32")
@@ -49,8 +51,10 @@ def layer_norm(name: str) -> LayerNorm:
 
 
 class BatchNorm(keras.layers.BatchNormalization):
+    """Keras's own, with its statistics over the batch's tokens where `mask` is true."""
+
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> None:
-        """Masks are arguments here, so none rides on the output."""
+        """No Keras mask is attached to the output, since our layers take masks as arguments."""
 
 
 def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:

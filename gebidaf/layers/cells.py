@@ -24,21 +24,27 @@ def _summed_outer_product(left: Tensor, right: Tensor) -> Tensor:
 def gru(
     projected: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor, reverse: bool, training: bool
 ) -> Tensor:
-    """`bias` is 4 units wide: one part for each gate, and the candidate's recurrent bias."""
+    """z = sigmoid(W_z x + U_z h + b_z), the `keep` gate
+    r = sigmoid(W_r x + U_r h + b_r), the `reset` gate
+    n = tanh(W_n x + b_n + r * (U_n h + c_n)), the candidate
+    h = z * h + (1 - z) * n
+
+    `projected` is W x, `kernel` is U, and `bias` is [b_z; b_r; b_n; c_n].
+    """
     units = kernel.shape[0]
 
     def forward(projected: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor) -> list[Tensor]:
         gate_bias, input_bias, recurrent_bias = ops.split(bias, [2 * units, 3 * units])
 
         def step(states: Sequence[Tensor], now: Sequence[Tensor]) -> Any:
-            (state,), (inputs, real) = states, now
+            (state,), (inputs, mask_now) = states, now
             recurrent = ops.matmul(state, kernel)
             gates = ops.sigmoid(inputs[:, : 2 * units] + recurrent[:, : 2 * units] + gate_bias)
             gates = materialised(gates)
             keep, reset = ops.split(gates, 2, 1)
             recalled = recurrent[:, 2 * units :] + recurrent_bias
             candidate = ops.tanh(inputs[:, 2 * units :] + input_bias + reset * recalled)
-            new_state = state + real * (1 - keep) * (candidate - state)
+            new_state = state + mask_now * (1 - keep) * (candidate - state)
             return [new_state], [new_state, state, gates, recalled, candidate][: len(widths)]
 
         widths = [units, units, 2 * units, units, units] if training else [units]
@@ -52,10 +58,10 @@ def gru(
             transposed = ops.transpose(kernel)
 
             def step(states: Sequence[Tensor], now: Sequence[Tensor]) -> Any:
-                d_output, real, state, gates, recalled, candidate = now
+                d_output, mask_now, state, gates, recalled, candidate = now
                 keep, reset = gates[:, :units], gates[:, units:]
                 d_state = states[0] + d_output
-                d_update = d_state * real * (1 - keep)
+                d_update = d_state * mask_now * (1 - keep)
                 d_candidate = d_update * (1 - candidate * candidate)
                 d_recalled = d_candidate * reset
                 d_keep = d_update * (state - candidate) * keep
@@ -82,6 +88,13 @@ def gru(
 def lstm(
     projected: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor, reverse: bool, training: bool
 ) -> Tensor:
+    """i, f, o = sigmoid(W x + U h + b), the `write`, `keep` and `read` gates
+    g = tanh(W_g x + U_g h + b_g), the candidate
+    c = f * c + i * g
+    h = o * tanh(c)
+
+    `projected` is W x, and `kernel` is U.
+    """
     units = kernel.shape[0]
 
     def split(gates: Tensor) -> list[Tensor]:
@@ -95,13 +108,13 @@ def lstm(
         )
 
         def step(states: Sequence[Tensor], now: Sequence[Tensor]) -> Any:
-            (state, cell), (inputs, real) = states, now
+            (state, cell), (inputs, mask_now) = states, now
             gates = ops.sigmoid(slope * (inputs + ops.matmul(state, kernel) + bias))
             gates = materialised(gates)
             write, keep, candidate, read = split(gates)
-            new_cell = cell + real * (write * candidate + (keep - 1) * cell)
+            new_cell = cell + mask_now * (write * candidate + (keep - 1) * cell)
             squashed = materialised(ops.tanh(new_cell))
-            new_state = state + real * (read * squashed - state)
+            new_state = state + mask_now * (read * squashed - state)
             return [new_state, new_cell], [new_state, state, cell, gates, squashed][: len(widths)]
 
         widths = [units, units, units, 4 * units, units] if training else [units]
@@ -115,12 +128,12 @@ def lstm(
             transposed = ops.transpose(kernel)
 
             def step(states: Sequence[Tensor], now: Sequence[Tensor]) -> Any:
-                d_output, real, cell, gates, squashed = now
+                d_output, mask_now, cell, gates, squashed = now
                 write, keep, candidate, read = split(gates)
                 d_state = states[0] + d_output
-                d_read = d_state * real * read
+                d_read = d_state * mask_now * read
                 d_cell = states[1] + d_read * (1 - squashed * squashed)
-                d_update = d_cell * real
+                d_update = d_cell * mask_now
                 parts = [
                     d_update * candidate * write * (1 - write),
                     d_update * cell * keep * (1 - keep),
@@ -128,7 +141,7 @@ def lstm(
                     d_read * squashed * (1 - read),
                 ]
                 d_inputs = ops.concatenate(parts, 1)
-                d_state = d_state * (1 - real) + ops.matmul(d_inputs, transposed)
+                d_state = d_state * (1 - mask_now) + ops.matmul(d_inputs, transposed)
                 return [d_state, d_cell + d_update * (keep - 1)], [d_inputs]
 
             [d_inputs] = scan(

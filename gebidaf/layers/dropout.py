@@ -1,6 +1,6 @@
 """Dropout whose masks are drawn outside the network.
 
-Random numbers are dear inside XLA on a CPU, and masks that are a function of the seed and the
+Drawing random numbers is slow inside XLA on a CPU, and masks that are a function of the seed and the
 step make a resumed run exact. An example keeps one mask for all of its time steps.
 """
 
@@ -11,7 +11,11 @@ from gebidaf.layers.mixtures import Wide, map_vectors
 
 
 class Dropout:
-    """Deals out the columns of one (batch, units) array of scaled masks, in the order of use."""
+    """x * m, where m is 0 or 1 / (1 - rate) for each example and unit.
+
+    The masks of the whole network are one (batch, units) array, and each call takes its next
+    columns.
+    """
 
     def __init__(self, masks: Tensor | None = None) -> None:
         self.masks = masks

@@ -24,7 +24,10 @@ def embedding(entries: int, width: int, name: str) -> keras.layers.Embedding:
 
 
 class CharacterCNN(Block):
-    """Embeds characters, convolves them with kernel 5, and takes each filter's maximum."""
+    """max over positions of ReLU(Conv1D(embedded characters)), with a kernel of 5.
+
+    The convolution is one dense layer over each run of five characters, and ReLU follows the max.
+    """
 
     def __init__(self, character_width: int, filters: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -56,10 +59,12 @@ class TaggedWords(Block):
 
 
 class Highway(Block):
+    """g * ReLU(W x + b) + (1 - g) * x, where the gate g = sigmoid(W_g x + b_g)."""
+
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.gate = dense(width, "gate", "sigmoid")
-        self.gate.bias_initializer = keras.initializers.Constant(-2)  # start out carrying
+        self.gate.bias_initializer = keras.initializers.Constant(-2)  # At first x passes through.
         self.transform = dense(width, "transform", "relu")
 
     def call(self, inputs: Tensor) -> Tensor:

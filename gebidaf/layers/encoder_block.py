@@ -16,7 +16,10 @@ HEADS = 8
 
 
 class SeparableConvolution(keras.layers.Layer):
-    """Depthwise, then pointwise, then ReLU. Padding reads as zeros, like the text's edge."""
+    """ReLU(W y_t + b), where y_t = sum over i of d_i * x_(t + i - k // 2), channel by channel.
+
+    Padding reads as zeros, as what lies beyond the text's edge does.
+    """
 
     def __init__(self, width: int, kernel_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -27,16 +30,21 @@ class SeparableConvolution(keras.layers.Layer):
     def build(self, inputs_shape: tuple[int, ...]) -> None:
         self.pointwise.build(inputs_shape)
 
-    def call(self, inputs: Tensor, real: Tensor) -> Tensor:
+    def call(self, inputs: Tensor, mask: Tensor) -> Tensor:
         kernel_size, length = self.depthwise.shape[0], ops.shape(inputs)[1]
         edges = ((0, 0), (kernel_size // 2, kernel_size // 2), (0, 0))
-        padded = ops.pad(inputs * ops.cast(real, inputs.dtype)[:, :, None], edges)
+        padded = ops.pad(inputs * ops.cast(mask, inputs.dtype)[:, :, None], edges)
         # A sum of shifted copies: XLA's grouped convolution is far slower on a CPU.
         taps = [padded[:, i : i + length] * self.depthwise[i] for i in range(kernel_size)]
         return self.pointwise(sum(taps[1:], taps[0]))
 
 
 class EncoderBlock(Block):
+    """x = x + f(LayerNorm(x)), for each convolution f, then self-attention, then feed-forward.
+
+    The block is 128 wide inside, so a linear layer leads into it and another out of it.
+    """
+
     def __init__(self, width: int, convolutions: int, kernel_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.project_in = dense(INNER_WIDTH, "project_in")
@@ -57,9 +65,9 @@ class EncoderBlock(Block):
         for norm in self.norms:
             norm.gamma_initializer = keras.initializers.Constant(0.05)
 
-    def call(self, inputs: Tensor, real: Tensor, drop: Dropout) -> Tensor:
+    def call(self, inputs: Tensor, mask: Tensor, drop: Dropout) -> Tensor:
         stream = self.project_in(inputs)
         for norm, mix in zip(self.norms, self.mixers, strict=False):
-            stream += drop(mix(norm(stream), real))
+            stream += drop(mix(norm(stream), mask))
         stream += drop(self.feed_forward(self.hidden(self.norms[-1](stream))))
         return self.project_out(stream)

@@ -9,7 +9,7 @@ from gebidaf.layers.mixtures import Wide, dot_products
 
 
 class Concatenated(Block):
-    """A dense layer over a concatenation, as one product for each part, which saves the copy."""
+    """W [x_1; ...; x_k] + b, computed as W_1 x_1 + ... + W_k x_k + b to save the copy."""
 
     def __init__(self, units: int, parts: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -23,7 +23,7 @@ class Concatenated(Block):
 
 
 class BilinearHead(Block):
-    """Scores each token against the question's summary."""
+    """logit_t = LayerNorm(c_t) . (W u + b) / sqrt(width), for the question's summary u."""
 
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -24,10 +24,11 @@ _STARTS = {
 
 
 class BiRNN(keras.layers.Layer):
-    """Projects all steps in one product, then scans. Outputs at padding mean nothing.
+    """[forward h_t; backward h_t] of a GRU or an LSTM, whose equations are in cells.py.
 
-    The directions are separate scans, which XLA runs side by side with no reversed copies.
-    A `wordwise` layer starts out with a short memory, so that each output stands for its own input.
+    W x_t is computed for all t in one product, so only U h_(t-1) is left inside the scan.
+    Outputs at padding mean nothing. The directions are separate scans, which XLA runs side by
+    side. A `wordwise` layer starts out forgetful, so that at first h_t depends mostly on x_t.
     """
 
     def __init__(self, units: int, cell: str, wordwise: bool = False, **kwargs: Any) -> None:
@@ -57,20 +58,20 @@ class BiRNN(keras.layers.Layer):
             for name in ("forward", "backward")
         ]
 
-    def call(self, inputs: Wide, real: Tensor, training: bool = False) -> Tensor:
-        real = ops.cast(ops.transpose(real), "float32")[:, :, None]
+    def call(self, inputs: Wide, mask: Tensor, training: bool = False) -> Tensor:
+        mask = ops.cast(ops.transpose(mask), "float32")[:, :, None]
         recurrence = getattr(cells, self.cell)
         outputs = []
         for reverse, weights in zip((False, True), self.directions, strict=True):
             # Under mixed precision the state stays in float32: that is both exacter and quicker.
             kernel, bias = (ops.cast(weight, "float32") for weight in weights[1:])
             projected = ops.cast(project(inputs, weights[0], time_major=True), "float32")
-            outputs.append(recurrence(projected, real, kernel, bias, reverse, training))
+            outputs.append(recurrence(projected, mask, kernel, bias, reverse, training))
         return ops.transpose(ops.cast(join(*outputs), self.compute_dtype), (1, 0, 2))
 
 
 class ResidualBiRNN(Block):
-    """A biRNN with layer norm before it and a residual round it."""
+    """x + gain * biRNN(LayerNorm(x))."""
 
     def __init__(self, units: int, cell: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -79,5 +80,5 @@ class ResidualBiRNN(Block):
         # A cell's outputs are small beside the stream that they are added to.
         self.gain = self.add_weight((2 * units,), keras.initializers.Constant(3.0), name="gain")
 
-    def call(self, inputs: Tensor, real: Tensor, drop: Dropout, training: bool) -> Tensor:
-        return inputs + self.gain * self.rnn(drop(self.norm(inputs)), real, training=training)
+    def call(self, inputs: Tensor, mask: Tensor, drop: Dropout, training: bool) -> Tensor:
+        return inputs + self.gain * self.rnn(drop(self.norm(inputs)), mask, training=training)

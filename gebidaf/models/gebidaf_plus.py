@@ -1,5 +1,5 @@
-"""Our model, built for F1 per CPU second: one residual stream, 2H wide, that meets the question
-three times. Work on the question is cheap, since it is a tenth as long as the context."""
+"""Our model, built for F1 per CPU second: one residual stream, 2H wide, that attends to the
+question three times. Work on the question is cheap: it is a tenth as long as the context."""
 
 from keras import ops
 
@@ -16,7 +16,7 @@ from gebidaf.layers.recurrent import ResidualBiRNN
 from gebidaf.models.network import Network
 from gebidaf.models.presets import GEBiDAFPlusSettings
 
-_FEATURE_GAIN = 3  # ten features have to be heard beside a whole word vector
+_FEATURE_GAIN = 3  # Ten features would otherwise weigh little beside a whole word vector.
 
 
 class GEBiDAFPlus(Network):
@@ -61,7 +61,7 @@ class GEBiDAFPlus(Network):
             vectors = join(vectors, self.characters(batch["word_characters"]))
         words = self.words(vectors, batch["word_tags"])
         context, question = spread(words, batch["context"]), spread(words, batch["question"])
-        # How alike the bare words are. Every attention between the two sides leans on it.
+        # How alike the bare words are. Each attention between the two sides adds it.
         likeness = dot_products(context, question) / words.shape[-1]
 
         # The question is read first, so that the context is read knowing it.
@@ -74,7 +74,7 @@ class GEBiDAFPlus(Network):
             )
         )
 
-        # First meeting: each context word takes in the question words that are like it.
+        # First attention: each context word takes in the question words that are like it.
         aligned = multiplied(attend(4 * likeness, self.word_value(question), question_mask))
         closest = ops.max(mask_logits(likeness, question_mask[:, None, :]), 2, keepdims=True)
         features = _FEATURE_GAIN * join(batch["context_features"], ops.tanh(closest))
@@ -84,14 +84,14 @@ class GEBiDAFPlus(Network):
             context += self.gaps(gaps[:, :, 0] * GAP_KINDS + gaps[:, :, 1])
         context = self.encoder(context, context_mask, drop=drop, training=training)
 
-        # Second meeting: in context.
+        # Second attention: between the encoded words.
         summary = self.poolings[0](question, question_mask)  # (batch, 1, width)
         context, attention = self.alignments[0](
             context, question, summary, likeness, question_mask, drop=drop
         )
         context = self.rnns[0](context, context_mask, drop=drop, training=training)
 
-        # Third meeting: with a question that has seen what the context offers.
+        # Third attention: to a question that has first attended to the context.
         question = self.rereading(question, context, likeness, context_mask)
         summary = self.poolings[1](question, question_mask)
         context, _ = self.alignments[1](

@@ -81,6 +81,15 @@ class Metrics:
         entries = [{"tag": tag, "simple_value": value} for tag, value in values.items()]
         self._emit(step=step, summary=self._summary(value=entries))
 
+    def hyperparameters(self, settings: Mapping[str, Any]) -> None:
+        from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+
+        self._emit(summary=hparams_pb(settings))
+
+    def image(self, step: int, tag: str, png: bytes) -> None:
+        value = {"tag": tag, "image": {"encoded_image_string": png}}
+        self._emit(step=step, summary=self._summary(value=[value]))
+
     def cards(self, step: int, examples: Sequence[Example], predictions: Sequence[str]) -> None:
         from tensorboard.plugins.text.summary_v2 import text_pb
 

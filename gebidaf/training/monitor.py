@@ -15,6 +15,8 @@ from gebidaf.evaluation.assessment import Assessment, refit
 from gebidaf.inference.keras_engine import KerasEngine
 from gebidaf.inference.network_predictor import NetworkPredictor
 from gebidaf.inference.predictor import Predictor
+from gebidaf.inference.reader import Reader
+from gebidaf.training.heat_map import heat_map
 from gebidaf.inference.saved import TrainedModel, TwoStageModel
 from gebidaf.inference.two_stages import TwoStages
 from gebidaf.models.network import build_network
@@ -55,6 +57,7 @@ class Monitor:
         self.step = step
         self.progress = progress
         self.metrics = Metrics(folder.path, progress.step, progress.evaluated_step)
+        self.metrics.hyperparameters(config.flat())
         # Scores come from float32, which is what a saved model is read in.
         mixed = config.runtime.mixed_precision
         network = build_network(model.architecture) if mixed else step.network
@@ -143,6 +146,7 @@ class Monitor:
         self.metrics.row(row)
         self.metrics.scalars(progress.step, scalars)
         self.metrics.cards(progress.step, devs[0].corpus.examples, devs[0].predictions(abstains[0]))
+        self._show_attention(predictor)
         summary = ", ".join(f"{tag} {value:.2f}" for tag, value in scalars.items())
         logger.info("step %d: %s", progress.step, summary)
 
@@ -158,6 +162,15 @@ class Monitor:
             progress.best_f1 = f1
         progress.evaluated_step = progress.step
         self.save(state)
+
+    def _show_attention(self, predictor: Predictor) -> None:
+        examples = self.data.dev[0].corpus.examples
+        for number, example in enumerate((examples[0], examples[-1])):
+            around = example.span[0] if example.span else 0
+            attention = Reader(predictor).attention(example.question, example.context, around, 40)
+            if attention.weights:
+                image = heat_map(attention.question_words, attention.context_words, attention.weights)
+                self.metrics.image(self.progress.step, f"dev/attention_{number}", image)
 
     def save(self, state: State) -> None:
         traits = Traits(

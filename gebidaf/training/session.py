@@ -137,6 +137,7 @@ def _train(
         progress.step,
         progress.total_steps or "no set number",
     )
+    trainer.network.summary(line_length=100, print_fn=_log_lines)
     monitor = None
     if run:
         if not checkpoint:
@@ -146,6 +147,11 @@ def _train(
         changes = {"changes": progress.changes} if progress.changes else {}
         write_json(run.path / "flags.json", config.flat() | changes, indent=2)
     trainer.run(monitor)
+
+
+def _log_lines(text: str, line_break: bool = True) -> None:
+    for line in filter(str.strip, text.splitlines()):
+        logger.info("%s", line, extra={"keeps_blanks": True})
 
 
 def _is_chief() -> bool:
