@@ -15,9 +15,11 @@ setup(
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.11",
-    packages=find_packages(include=["gebidaf", "gebidaf.*"]),
+    packages=[*find_packages(include=["gebidaf", "gebidaf.*"]), "gebidaf.recipes"],
+    package_dir={"gebidaf.recipes": "experiments"},
     package_data={
-        "gebidaf": ["py.typed", "bundled/*", "sample/*"],
+        "gebidaf": ["py.typed", "bundled/*", "bundled/*/*", "sample/*"],
+        "gebidaf.recipes": ["*.flags"],
         "gebidaf.evaluation": ["templates/*"],
         "gebidaf.serving": ["static/*", "templates/*"],
     },

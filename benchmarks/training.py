@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.timing import Figures, peak_gb, seconds
 from gebidaf import read_dataset
 from gebidaf.data.curriculum import BatchPlan
-from gebidaf.environment import spare_optional_imports
+from gebidaf.environment import own_the_process
 from gebidaf.formats.inspection import as_squad
 from gebidaf.models.registry import configure
 from gebidaf.training import schedule
@@ -20,7 +20,7 @@ from gebidaf.training.training_data import gather
 
 def rate(settings: dict[str, Any], timings: int = 2) -> Figures:
     # In the command's order: the file's text is gone before the backend loads.
-    spare_optional_imports()
+    own_the_process()
     config = configure(settings)
     data = gather(config)
     model = first_model(config, data, None)

@@ -2,17 +2,17 @@ import io
 import json
 import shlex
 import shutil
-from contextlib import nullcontext
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from conftest import ROOT, TOWN, write_rows
 
 from gebidaf import InputError, __version__
-from gebidaf.cli.help import _USAGES
 from gebidaf.cli.flags import MODE_NAMES, parse
+from gebidaf.cli.help import _USAGES
 from gebidaf.config import SAMPLE_DIR
 from gebidaf.models.registry import configure
 from gebidaf.training.schedule import check_recipe

@@ -42,7 +42,9 @@ class Equations:
     def char_cnn(self, name, side):
         letters = self.batch["word_characters"][self.words(side)]
         embedded = self.w[f"{name}/characters/embeddings"][letters]
-        runs = [embedded[:, i : i + 5].reshape(len(letters), -1) for i in range(letters.shape[1] - 4)]
+        runs = [
+            embedded[:, i : i + 5].reshape(len(letters), -1) for i in range(letters.shape[1] - 4)
+        ]
         return np.max([relu(self.dense(f"{name}/filters", run)) for run in runs], 0)
 
     def birnn(self, name, xs):
@@ -89,7 +91,9 @@ class Equations:
         attended = np.hstack([softmax(q @ k.T / 4) @ v for q, k, v in heads])
         x = x + self.dense(f"{name}/attention/merge", attended)
         hidden = self.dense(f"{name}/hidden", self.layer_norm(f"{name}/norm_{convolutions + 1}", x))
-        return self.dense(f"{name}/project_out", x + self.dense(f"{name}/feed_forward", relu(hidden)))
+        return self.dense(
+            f"{name}/project_out", x + self.dense(f"{name}/feed_forward", relu(hidden))
+        )
 
     def gebidaf(self):
         def encode(side):

@@ -22,7 +22,9 @@ def test_the_example_trains_resumes_and_answers_in_a_new_process(cli, tmp_path):
     assert cli(PLUGIN, "--max_steps=20", "--experiment_name=broken", "--noxla")[0] == 0
     assert cli(*flags, "--max_steps=20", "--experiment_name=whole", "--noxla")[0] == 0
     run = tmp_path / "experiments" / "whole"
-    broken, whole = ([r["loss"] for r in metric_rows(run.with_name(n))] for n in ("broken", "whole"))
+    broken, whole = (
+        [r["loss"] for r in metric_rows(run.with_name(n))] for n in ("broken", "whole")
+    )
     assert broken == pytest.approx(whole, abs=0.25)  # XLA draws other dropout masks.
     assert whole[-1] < whole[0] - 1
     assert json.loads((run / "flags.json").read_text())["num_heads"] == 3

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, TINY
 from filelock import FileLock
 
 from gebidaf import InputError, evaluate, gpus, read_dataset
@@ -177,3 +177,22 @@ def test_an_unusable_gpu_is_reported_unless_it_was_hidden(
     monkeypatch.setattr(gpus, "has_nvidia_gpu", lambda: True)
     gpus.report_unusable_gpu.__wrapped__()
     assert ("present but unusable" in caplog.text) == is_reported
+
+
+def test_the_library_leaves_the_process_as_it_was(tmp_path):
+    script = f"""
+import ctypes, logging, os, random
+import numpy
+os.dup2 = ctypes.CDLL.mallopt = None
+import keras, gebidaf
+random.seed(1), numpy.random.seed(1)
+before = dict(os.environ), random.getstate(), logging.getLogger("gebidaf").level
+gebidaf.train({str(tmp_path / "run")!r}, **{TINY!r}, max_steps=1)
+added = os.environ.keys() - before[0].keys()
+assert added <= {{"TF_FORCE_GPU_ALLOW_GROWTH", "XLA_PYTHON_CLIENT_PREALLOCATE"}}, added
+assert (random.getstate(), logging.getLogger("gebidaf").level) == before[1:]
+assert numpy.random.random() == numpy.random.RandomState(1).random()
+"""
+    ours = ("TF_CPP_MIN_LOG_LEVEL", "TF_CPU_ALLOCATOR_USE_BFC")
+    environment = {name: value for name, value in os.environ.items() if name not in ours}
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=environment, check=True)

@@ -16,7 +16,12 @@ RATE, CLIP, DECAY = 0.1, 0.05, 0.5
 @pytest.fixture(scope="module")
 def step():
     """The trainer, the batch, its gradients, the state before and after, and the reported norm."""
-    settings = {"model_name": "gebidaf", "self_attention": False, "hidden_size": 16, "batch_size": 4}
+    settings = {
+        "model_name": "gebidaf",
+        "self_attention": False,
+        "hidden_size": 16,
+        "batch_size": 4,
+    }
     settings |= {"max_gradient_norm": CLIP, "weight_decay": DECAY, "average_decay": 0.9}
     config = configure(TINY | settings | {"dropout": 0.0})
     data = gather(config)

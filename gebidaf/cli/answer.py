@@ -9,7 +9,7 @@ from typing import Any
 
 from gebidaf.cli import runs
 from gebidaf.cli.flags import Command
-from gebidaf.cli.terminal import DIM, GREEN, YELLOW, printable, marked, paint
+from gebidaf.cli.terminal import DIM, GREEN, YELLOW, marked, paint, printable
 from gebidaf.config import BUNDLED
 from gebidaf.documents.collection import Collection
 from gebidaf.environment import one_thread_for_each_operation
@@ -30,8 +30,7 @@ def answer_questions(command: Command, given: dict[str, Any]) -> None:
     elif command.context_path == _STANDARD_INPUT:
         raise InputError("--context_path=- takes up standard input, so pass --question too")
     collection = collection_of(command)
-    if not given.get("xla"):
-        one_thread_for_each_operation()
+    one_thread_for_each_operation()
     settings = {"xla": False} | given  # A typist would never earn a compile back.
     reader = Reader.load(runs.named_models(command) or BUNDLED, command.weigh_by_f1, **settings)
     ask = partial(reader.answer, context=collection, read_all=command.read_all)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gebidaf.cli import runs
 from gebidaf.cli.flags import Command
-from gebidaf.cli.terminal import DIM, GREEN, printable, paint
+from gebidaf.cli.terminal import DIM, GREEN, paint, printable
 from gebidaf.errors import InputError
 
 _WINS_SHOWN = 5

@@ -2,8 +2,7 @@
 
 import dataclasses
 import os
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -24,7 +23,7 @@ from gebidaf.config import (
 )
 from gebidaf.errors import InputError
 from gebidaf.files import read_text
-from gebidaf.models.registry import MODELS, architecture_groups
+from gebidaf.models.registry import architecture_groups
 
 MODE_NAMES = (
     "train", "official_eval", "eval", "compare", "show_examples", "answer", "check_data", "serve",
@@ -99,6 +98,8 @@ def define_flags(values: flags.FlagValues) -> flags.FlagValues:
 def prepared(arguments: Sequence[str]) -> list[str]:
     """With each flag file's lines in its place. Plugins are imported now, since they add flags."""
     expanded = list(_expanded(arguments, Path(), ()))
+    for gpu in values_of("gpu", expanded):  # A plugin loads the backend, which reads this once.
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     for plugin in values_of("plugin", expanded):
         import_plugin(plugin)
     return expanded
@@ -124,10 +125,11 @@ def parse(
         raise InputError(f"unexpected argument {stray[0]!r}; flags look like --mode=train")
     given: dict[str, Any] = {name: values[name].value for name in values if values[name].present}
     for name, value in given.items():
-        if name.endswith(("_path", "_dir")) and isinstance(value, str):  # a shell leaves the tilde of --flag=~/x alone
+        if name.endswith(("_path", "_dir")) and isinstance(
+            value, str
+        ):  # a shell leaves the tilde of --flag=~/x alone
             given[name] = os.path.expanduser(value)
     if "gpu" in given:
-        os.environ["CUDA_VISIBLE_DEVICES"] = given["gpu"]
         if given["gpu"] not in ("", "-1"):
             given.setdefault("engine", "keras")
         if "," in given["gpu"] and not os.environ.get("TF_CONFIG"):
@@ -154,5 +156,3 @@ def _expanded(arguments: Sequence[str], folder: Path, reading: tuple[Path, ...])
         lines = [line.strip() for line in read_text(path).splitlines()]
         lines = [line for line in lines if line and not line.startswith(("#", "//"))]
         yield from _expanded(lines, path.parent, (*reading, path.resolve()))
-
-

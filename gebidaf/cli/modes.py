@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import gebidaf
 from gebidaf.cli import runs
 from gebidaf.cli.flags import Command
-from gebidaf.cli.terminal import GREEN, YELLOW, printable, marked, paint
+from gebidaf.cli.terminal import GREEN, YELLOW, marked, paint, printable
 from gebidaf.config import BUNDLED, Architecture, Sources, pick
 from gebidaf.errors import InputError, require
 from gebidaf.files import read_json, write_json
@@ -104,7 +104,8 @@ def show_examples(command: Command, given: Given) -> None:
         exact, f1 = mark(prediction, example.answers or (), may_abstain)
         whole = len(context) < 3000
         print(
-            "CONTEXT:  ", marked(context, *span, GREEN, whole) if span else printable(context[:3000])
+            "CONTEXT:  ",
+            marked(context, *span, GREEN, whole) if span else printable(context[:3000]),
         )
         print("QUESTION: ", printable(example.question))
         print("GOLD:     ", paint(" | ".join(example.answers or ["(no answer)"]), GREEN))

@@ -1,6 +1,6 @@
 """Dropout whose masks are drawn outside the network.
 
-Drawing random numbers is slow inside XLA on a CPU, and masks that are a function of the seed and the
+Drawing random numbers is slow inside XLA on a CPU, and masks that follow from the seed and the
 step make a resumed run exact. An example keeps one mask for all of its time steps.
 """
 

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 _LONGEST_LABEL = 14
 
 
-def heat_map(rows: Sequence[str], columns: Sequence[str], weights: Sequence[Sequence[float]]) -> bytes:
+def heat_map(
+    rows: Sequence[str], columns: Sequence[str], weights: Sequence[Sequence[float]]
+) -> bytes:
     """A PNG file."""
     from matplotlib.figure import Figure
 

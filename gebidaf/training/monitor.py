@@ -16,10 +16,10 @@ from gebidaf.inference.keras_engine import KerasEngine
 from gebidaf.inference.network_predictor import NetworkPredictor
 from gebidaf.inference.predictor import Predictor
 from gebidaf.inference.reader import Reader
-from gebidaf.training.heat_map import heat_map
 from gebidaf.inference.saved import TrainedModel, TwoStageModel
 from gebidaf.inference.two_stages import TwoStages
 from gebidaf.models.network import build_network
+from gebidaf.training.heat_map import heat_map
 from gebidaf.training.logs import Metrics
 from gebidaf.training.run_folder import Checkpoint, Progress, RunFolder, Traits
 from gebidaf.training.step import State, Step
@@ -169,7 +169,9 @@ class Monitor:
             around = example.span[0] if example.span else 0
             attention = Reader(predictor).attention(example.question, example.context, around, 40)
             if attention.weights:
-                image = heat_map(attention.question_words, attention.context_words, attention.weights)
+                image = heat_map(
+                    attention.question_words, attention.context_words, attention.weights
+                )
                 self.metrics.image(self.progress.step, f"dev/attention_{number}", image)
 
     def save(self, state: State) -> None:
