@@ -60,7 +60,7 @@ def test_a_flag_added_to_flags_py_works(tmp_path):
     with (tmp_path / "flags.py").open("a") as file:
         file.write('flags.DEFINE_integer("mine", 1, "My own.")\n')
     with (tmp_path / "main.py").open("a") as file:
-        file.write("    print(FLAGS.mine, FLAGS.mode)\n")
+        file.write("    print(FLAGS.is_parsed() and FLAGS.mine)\n")
     command = [sys.executable, tmp_path / "main.py", "--mode=check_data", "--json_in_path=sample"]
-    assert subprocess.check_output([*command, "--mine=7"], text=True).endswith("7 check_data\n")
+    assert subprocess.check_output([*command, "--mine=7"], text=True).endswith("}\n7\n")
     assert "My own." in subprocess.check_output([*command, "--help"], text=True)

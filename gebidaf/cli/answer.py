@@ -31,8 +31,7 @@ def answer_questions(command: Command, given: dict[str, Any]) -> None:
         raise InputError("--context_path=- takes up standard input, so pass --question too")
     collection = collection_of(command)
     one_thread_for_each_operation()
-    settings = {"xla": False} | given  # A typist would never earn a compile back.
-    reader = Reader.load(runs.named_models(command) or BUNDLED, command.weigh_by_f1, **settings)
+    reader = Reader.load(runs.named_models(command) or BUNDLED, command.weigh_by_f1, **given)
     ask = partial(reader.answer, context=collection, read_all=command.read_all)
     for question in _typed_questions() if command.question is None else [command.question]:
         try:

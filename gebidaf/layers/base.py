@@ -21,8 +21,8 @@ class Block(keras.layers.Layer):
 class Dense(keras.layers.Dense):
     """activation(x W + b), where x may be a `Wide`."""
 
-    def build(self, inputs_shape: Any) -> None:
-        super().build((width_of(inputs_shape),))
+    def build(self, input_shape: Any) -> None:
+        super().build((width_of(input_shape),))
 
     def _assert_input_compatibility(self, inputs: Wide) -> None:
         """Keras's own check would refuse a list of tensors."""
