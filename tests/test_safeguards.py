@@ -15,8 +15,8 @@ import pytest
 from conftest import ROOT, TINY
 from filelock import FileLock
 
-from gebidaf import InputError, evaluate, gpus, read_dataset
-from gebidaf.config import SAMPLE_DIR
+from gebidaf import InputError, Reader, evaluate, gpus, read_dataset
+from gebidaf.config import BUNDLED_DIR, SAMPLE_DIR
 from gebidaf.evaluation.prediction_files import read_predictions, write_predictions
 from gebidaf.files import read_text
 from gebidaf.tensor_files import pack_text, read_tensors, write_tensors
@@ -196,3 +196,9 @@ assert numpy.random.random() == numpy.random.RandomState(1).random()
     ours = ("TF_CPP_MIN_LOG_LEVEL", "TF_CPU_ALLOCATOR_USE_BFC")
     environment = {name: value for name, value in os.environ.items() if name not in ours}
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=environment, check=True)
+
+
+def test_the_bundled_reader_is_not_tuned_when_it_is_named_by_its_path():
+    reader = Reader.load(BUNDLED_DIR / ".." / BUNDLED_DIR.name)
+    with pytest.raises(InputError, match="your own"):
+        evaluate(reader, "sample", tune_threshold=True)
