@@ -3,11 +3,15 @@
 gebidaf --plugin=examples/own_model.py --model_name=own_model --train_path=sample --max_steps=100
 """
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import gebidaf
 from gebidaf.backend import Tensor, keras, ops
+
+# Keras warns that an LSTM does not hand its mask on. Here each layer is given the mask it needs.
+warnings.filterwarnings("ignore", ".*does not support masking")
 
 
 @dataclass(frozen=True)
