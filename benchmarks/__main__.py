@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import answering, peers, plots, serving, training
-from benchmarks.timing import Figures, document, isolated, matrix_product_rate, whole_paragraphs
-from gebidaf import export, read_dataset
+from benchmarks import answering, peers, serving, training
+from benchmarks.timing import Figures, isolated, matrix_product_rate, whole_paragraphs
+from gebidaf import read_dataset
 from gebidaf.config import BUNDLED
 from gebidaf.models.presets import BUILT_IN
 
@@ -18,7 +18,7 @@ def train(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
     data = {"train_path": options.train_path, "dev_path": options.dev_path, "dev_limit": 1}
     for name in options.models:
         settings = data | {"model_name": name, "crop_fraction": 0.0}
-        if name != "gebidaf_plus":
+        if not BUILT_IN[name].preset.get("word_pieces"):
             settings["glove_path"] = options.glove_path
         figures = isolated(training.rate, settings)
         speed = figures["examples_per_second"]
@@ -34,41 +34,27 @@ def train(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
 def answer(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
     dev = read_dataset(options.dev_path).examples
     sample = whole_paragraphs(dev, options.questions)
-    onnx = isolated(export, folder / "onnx", BUNDLED, "onnx")
-    points = {
-        "DistilBERT, PyTorch": isolated(peers.distilbert, sample, False),
-        "DistilBERT, ONNX int8": isolated(peers.distilbert, sample, True),
+    rows = {
+        f"{name}, PyTorch": isolated(peers.figures, source, sample)
+        for name, source in peers.NAMES.items()
     }
-    yield from points.items()
-    torch, reference = points["DistilBERT, PyTorch"], None
-    paths = {
-        "TensorFlow, not compiled": (BUNDLED, False),
-        "TensorFlow, warmed up": (BUNDLED, True),
-        "ONNX": (onnx, False),
-    }
-    for name, (source, xla) in paths.items():
-        figures, offsets = isolated(answering.python, source, xla, sample, dev)
-        reference = reference or offsets
-        figures["changed_answers"] = sum(a != b for a, b in zip(offsets, reference, strict=True))
-        figures["many_times_torch"] = (
-            figures["questions_per_second"] / torch["questions_per_second"]
-        )
-        figures["one_times_torch"] = torch["one_warm_ms"] / figures["one_warm_ms"]
-        points[f"gebidaf, {name}"] = figures
-        yield f"Python, {name}", figures
-    if options.plot:
-        plots.speed_against_f1(points, len(sample), options.plot)
-    for name, source in (("TensorFlow", BUNDLED), ("ONNX", onnx)):
-        yield f"long document, {name}", isolated(answering.long_document, source, dev)
+    rows["DistilBERT, ONNX int8"] = isolated(peers.figures, peers.NAMES["DistilBERT"], sample, True)
+    for source in (BUNDLED, f"{BUNDLED}:fast"):
+        rows[source] = isolated(answering.python, source, sample, {})
+    rows["bundled, Keras"] = isolated(answering.python, BUNDLED, sample, {"engine": "keras"})
+    torch = rows["DistilBERT, PyTorch"]
+    for name, figures in rows.items():
+        many = figures["questions_per_second"] / torch["questions_per_second"]
+        yield name, figures | {"many_times": many, "one_times": torch["one_ms"] / figures["one_ms"]}
     yield "HTTP", serving.over_http(sample, dev)
-    yield from answering.command_line(options.dev_path, dev, onnx).items()
+    yield from answering.command_line(options.dev_path, dev[0], folder).items()
 
 
 def models(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
     dev = read_dataset(options.dev_path).examples
-    sample, text = whole_paragraphs(dev, options.questions), document(dev, 10_000)
+    sample = whole_paragraphs(dev, options.questions)
     for name in options.models:
-        yield f"answer with {name}", isolated(answering.untrained, name, sample, text, folder)
+        yield f"answer with {name}", isolated(answering.untrained, name, sample, folder)
 
 
 def scale(options: argparse.Namespace, rate: float, folder: Path) -> Rows:
@@ -93,7 +79,6 @@ def main() -> None:
     parser.add_argument("--sections", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--models", nargs="+", choices=BUILT_IN, default=list(BUILT_IN))
     parser.add_argument("--questions", type=int, default=500, help="how many the peers read")
-    parser.add_argument("--plot", type=Path, help="where to draw F1 against speed")
     options = parser.parse_args()
     rate = isolated(matrix_product_rate)
     print(f"matrix product: {rate:.0f} GFLOP/s", flush=True)

@@ -1,4 +1,4 @@
-"""DistilBERT from text to answers, under PyTorch and under ONNX Runtime in int8."""
+"""SQuAD transformers from text to answers, under PyTorch and under ONNX Runtime in int8."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -12,16 +12,20 @@ from gebidaf.evaluation.metrics import score
 from gebidaf.formats.examples import Example
 from gebidaf.inference.decoding import Evidence, WindowLogits, decode
 
-NAME = "distilbert/distilbert-base-cased-distilled-squad"
+NAMES = {
+    "DistilBERT": "distilbert/distilbert-base-cased-distilled-squad",
+    "tinyroberta": "deepset/tinyroberta-squad2",
+    "roberta-base": "deepset/roberta-base-squad2",
+}
 _BATCH = 8
 Forward = Callable[[np.ndarray, np.ndarray], Sequence[np.ndarray]]
 
 
-def distilbert(examples: Sequence[Example], int8: bool) -> Figures:
+def figures(name: str, examples: Sequence[Example], int8: bool = False) -> Figures:
     from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(NAME)
-    model = AutoModelForQuestionAnswering.from_pretrained(NAME, return_dict=False).eval()
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForQuestionAnswering.from_pretrained(name, return_dict=False).eval()
     forward = _quantised(model) if int8 else _eager(model)
     texts: dict[tuple[str, str], str] = {}
 
@@ -36,7 +40,7 @@ def distilbert(examples: Sequence[Example], int8: bool) -> Figures:
     one = median_ms(lambda question, context: ask_many([(question, context)]), examples[::5])
     return {
         "questions_per_second": len(pairs) / seconds(ask_many, pairs),
-        "one_warm_ms": one,
+        "one_ms": one,
         "f1": score(examples, [texts[pair] for pair in pairs], False)["f1"],
     }
 

@@ -1,74 +1,95 @@
-"""Abstention, long contexts and calibration of a reader, on the dev articles it was not fitted on.
+"""A reader's scores on everyday documents, on SQuAD and on other public sets.
 
-python -m benchmarks.reader_quality data/dev-v1.1.json [model]
+python -m benchmarks.reader_quality data bundled [--limit 1000]
+
+The folder holds dev-v1.1.json, dev-v2.0.json and a folder `elsewhere` of more files.
 """
 
-import random
-import sys
-from collections.abc import Sequence
+import argparse
+import dataclasses
+import json
+from collections.abc import Iterator
+from pathlib import Path
 from statistics import fmean
 
-from gebidaf import Answer, Reader, read_dataset
-from gebidaf.config import BUNDLED
-from gebidaf.evaluation.calibration import calibration_error
-from gebidaf.evaluation.metrics import mark, score
+from everyday.bundle import HELD_OUT, halves
+from gebidaf import Reader, read_dataset
+from gebidaf.data.corpus import LabelledCorpus
+from gebidaf.evaluation.assessment import Assessment
+from gebidaf.evaluation.metrics import mark
 from gebidaf.formats.examples import Example
+from gebidaf.inference.predictor import Predictor
+from gebidaf.training.training_data import evenly
 
-_PASSAGES = 12
-_LONG_QUESTIONS = 600
-
-
-def halves(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """Every second article, to fit on, and the others, to check on."""
-    fitted = set(list(dict.fromkeys(example.title for example in examples))[::2])
-    return [e for e in examples if e.title in fitted], [
-        e for e in examples if e.title not in fitted
-    ]
+Rows = Iterator[tuple[str, float]]
 
 
-def f1(examples: Sequence[Example], found: Sequence[list[Answer]]) -> float:
-    return score(examples, [answers[0].text if answers else "" for answers in found], False)["f1"]
+def _examples(folder: Path, name: str, limit: int) -> list[Example]:
+    examples = read_dataset(min(folder.glob(f"{name}.json*"))).examples
+    return evenly(examples, limit or len(examples))
 
 
-def main(dev_path: str, source: str = BUNDLED) -> None:
-    reader, rng = Reader.load(source), random.Random(0)
-    examples = halves(read_dataset(dev_path).examples)[1]
-    articles: dict[str, list[str]] = {}
-    for context, title in {example.context: example.title for example in examples}.items():
-        articles.setdefault(title, []).append(context)
+def _read(predictor: Predictor, examples: list[Example]) -> Assessment:
+    return Assessment(predictor, LabelledCorpus(examples), any(e.unanswerable for e in examples))
 
-    def ask(some: Sequence[Example], texts: Sequence[str], always: bool) -> list[list[Answer]]:
-        pairs = zip((example.question for example in some), texts, strict=True)
-        return reader.answer_many(pairs, min_score=0 if always else None)
 
-    def elsewhere(example: Example, count: int) -> str:
-        titles = rng.choices([title for title in articles if title != example.title], k=count)
-        return "\n\n".join(rng.choice(articles[title]) for title in titles)
+def everyday(predictor: Predictor, name: str) -> Rows:
+    read = _read(predictor, _examples(HELD_OUT, name, 0))
+    pairs = list(zip(read.corpus.examples, read.answers(True), strict=True))
+    yield f"everyday {name}, F1", read.scores(True)["f1"]
+    yield f"everyday {name}, F1 on the answerable, forced", read.scores(False)["HasAns_f1"]
+    for kind, is_miss in (("answerable", False), ("near misses", True)):
+        share = fmean(not found for one, found in pairs if one.unanswerable == is_miss)
+        yield f"everyday {name}, abstains on {kind}", 100 * share
+    sure = [(one, found.text) for one, found in pairs if found and found.score >= 0.5]
+    right = fmean(mark(text, one.answers or (), True).f1 >= 0.5 for one, text in sure)
+    yield f"everyday {name}, right among scores of 0.5", 100 * right
+    yield f"everyday {name}, calibration error", read.calibration_error()
 
-    def surrounded(example: Example) -> str:
-        passages = articles[example.title]
-        first = passages.index(example.context) - rng.randrange(_PASSAGES)
-        first = max(min(first, len(passages) - _PASSAGES), 0)
-        return "\n\n".join(passages[first : first + _PASSAGES])
 
-    def report(name: str, found: Sequence[list[Answer]]) -> None:
-        print(f"abstains on {name}: {fmean(not one for one in found):.1%} of {len(found)}")
+def squad(predictor: Predictor, folder: Path, limit: int) -> Rows:
+    examples = _examples(folder, "dev-v1.1", limit)
+    read = _read(predictor, examples)
+    yield "SQuAD 1.1, F1", read.scores(False)["f1"]
+    yield "SQuAD 1.1, EM", read.scores(False)["exact_match"]
+    yield "SQuAD 1.1, abstains", 100 * fmean(not found for found in read.answers(True))
+    typed = [dataclasses.replace(e, question=e.question.lower().rstrip("? ")) for e in examples]
+    yield "SQuAD 1.1 in lower case, F1", _read(predictor, typed).scores(False)["f1"]
 
-    own = [example.context for example in examples]
-    best = [answers[0] for answers in ask(examples, own, True)]
-    right = [
-        mark(a.text, e.answers or (), False).exact for a, e in zip(best, examples, strict=True)
-    ]
-    print(f"calibration error: {calibration_error([a.score for a in best], right):.3f}")
-    report("answerable questions", ask(examples, own, False))
-    some = rng.sample(examples, _LONG_QUESTIONS)
-    report("another article's passage", ask(some * 3, [elsewhere(e, 1) for e in some * 3], False))
-    report("twelve such passages", ask(some, [elsewhere(e, _PASSAGES) for e in some], False))
-    report("a hundred such passages", ask(some[:50], [elsewhere(e, 100) for e in some[:50]], False))
-    short = f1(some, ask(some, [example.context for example in some], True))
-    long = f1(some, ask(some, [surrounded(example) for example in some], True))
-    print(f"F1 of {len(some)} questions: {short:.1f} on one paragraph, {long:.1f} on twelve")
+    examples = _examples(folder, "dev-v2.0", limit)
+    read, fitted = _read(predictor, examples), predictor.calibration
+    yield "SQuAD 2.0, F1", read.scores(True)["f1"]
+    yield "SQuAD 2.0, calibration error", read.calibration_error()
+    threshold = _read(predictor, halves(examples)[0]).tuned_threshold()
+    predictor.calibration = dataclasses.replace(fitted, threshold=threshold)
+    yield "SQuAD 2.0, F1 with a threshold tuned on half", read.scores(True)["f1"]
+    predictor.calibration = fitted
+
+
+def elsewhere(predictor: Predictor, folder: Path, limit: int) -> Rows:
+    scores = {}
+    for name in sorted(path.name.partition(".")[0] for path in folder.iterdir()):
+        scores[name] = _read(predictor, _examples(folder, name, limit)).scores(False)["f1"]
+        yield f"{name}, F1", scores[name]
+    yield "elsewhere, mean F1", fmean(scores.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("model")
+    parser.add_argument("--limit", type=int, default=0, help="questions of each SQuAD file")
+    parser.add_argument("--everyday", nargs="*", default=["dev", "long"])
+    options = parser.parse_args()
+    predictor = Reader.load(options.model).predictor
+    for rows in (
+        *(everyday(predictor, name) for name in options.everyday),
+        squad(predictor, options.folder, options.limit),
+        elsewhere(predictor, options.folder / "elsewhere", options.limit // 4),
+    ):
+        for name, value in rows:
+            print(f"{name}: {json.dumps(round(value, 3))}", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

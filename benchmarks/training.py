@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -12,31 +13,44 @@ from gebidaf import read_dataset
 from gebidaf.data.curriculum import BatchPlan
 from gebidaf.environment import own_the_process
 from gebidaf.formats.inspection import as_squad
-from gebidaf.models.registry import configure
 from gebidaf.training import schedule
 from gebidaf.training.first_model import first_model
+from gebidaf.training.run_folder import RunFolder
+from gebidaf.training.session import settle
 from gebidaf.training.training_data import gather
 
 
-def rate(settings: dict[str, Any], timings: int = 2) -> Figures:
+def _trainer(settings: dict[str, Any]) -> Any:
     # In the command's order: the file's text is gone before the backend loads.
     own_the_process()
-    config = configure(settings)
+    config, parent, _ = settle(RunFolder(Path()), settings, None)
     data = gather(config)
-    model = first_model(config, data, None)
+    model = first_model(config, data, parent)
     from gebidaf.training.devices import open_devices
     from gebidaf.training.loop import Trainer
 
-    trainer = Trainer(config, data, model, open_devices(config.runtime))
+    return Trainer(config, data, model, open_devices(config.runtime))
+
+
+def step_seconds(settings: dict[str, Any], context: int) -> float:
+    """For a batch that is padded to this size."""
+    trainer = _trainer(settings)
+    windows = trainer.curriculum.first_epoch(cropped=False)[0].windows
+    plan = BatchPlan(windows, (context, 32))
+    return median([seconds(trainer.rehearse, plan) for _ in range(5)][1:])
+
+
+def rate(settings: dict[str, Any], timings: int = 2) -> Figures:
+    trainer = _trainer(settings)
     first_calls: dict[tuple[int, int], float] = {}
 
     def rehearse(plan: BatchPlan) -> None:
         first_calls.setdefault(plan.bucket, seconds(trainer.rehearse, plan))
 
-    step_seconds = schedule.seconds_per_step(trainer.curriculum, rehearse, timings)
+    each = schedule.seconds_per_step(trainer.curriculum, rehearse, timings)
     plans = trainer.curriculum.first_epoch(cropped=False)
     return {
-        "examples_per_second": float(np.mean([len(one.windows) for one in plans])) / step_seconds,
+        "examples_per_second": float(np.mean([len(one.windows) for one in plans])) / each,
         "shapes": len(first_calls),
         "first_calls_seconds": sum(first_calls.values()),
         "peak_gb": peak_gb(),

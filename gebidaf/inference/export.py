@@ -61,18 +61,17 @@ def export(
 
 
 def _write_network(model: TrainedModel, folder: Path, format: str) -> None:
+    if format == "onnx":
+        from gebidaf.inference.onnx_export import to_onnx
+
+        (folder / ONNX_FILE).write_bytes(to_onnx(model).SerializeToString())
+        return
     from gebidaf.backend import batch_signature, tf
     from gebidaf.models.network import build_network
 
     network = build_network(model.architecture)
     signature = batch_signature(blank_batch(model.architecture))
     weights = network.ordered(model.weights)
-    if format == "onnx":
-        from gebidaf.inference.onnx_export import to_onnx
-
-        graph = to_onnx(network, model.weights, signature)
-        (folder / ONNX_FILE).write_bytes(graph.SerializeToString())
-        return
     module: Any = tf.Module()
     module.weights = [tf.Variable(weight, trainable=False) for weight in weights]
 

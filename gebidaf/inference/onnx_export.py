@@ -13,22 +13,23 @@ import numpy as np
 import onnx
 from tf2onnx.tfonnx import process_tf_graph
 
-from gebidaf.backend import Tensor, keras, tf
+from gebidaf.backend import Tensor, batch_signature, keras, tf
+from gebidaf.data.batchers import blank_batch
 from gebidaf.errors import InputError
+from gebidaf.inference.saved import TrainedModel
 from gebidaf.layers.base import Dense, LayerNorm
 from gebidaf.layers.mixtures import Wide, multiplied
 from gebidaf.layers.recurrent import BiRNN
-from gebidaf.models.network import Network
+from gebidaf.models.network import Network, build_network
 from gebidaf.quantisation import SCALE
 
 _OPSET = 18
 _RUNTIME_DOMAIN = "com.microsoft"
 
 
-def to_onnx(
-    network: Network, weights: Mapping[str, np.ndarray], signature: dict[str, Any]
-) -> onnx.ModelProto:
-    """Uses `network` up: its layers no longer run afterwards."""
+def to_onnx(trained: TrainedModel) -> onnx.ModelProto:
+    network, weights = build_network(trained.architecture), trained.weights
+    signature = batch_signature(blank_batch(trained.architecture))
     saved = {name: tf.TensorSpec(array.shape, array.dtype) for name, array in weights.items()}
     specs = signature | saved
 

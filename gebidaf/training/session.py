@@ -43,7 +43,7 @@ def train(folder: str | Path, **settings: Any) -> Path:
     run, is_chief = RunFolder(Path(folder)), _is_chief()
     with run.locked() if is_chief else nullcontext():
         checkpoint = run.latest()
-        config, parent, fast_parent = _settle(run, settings, checkpoint)
+        config, parent, fast_parent = settle(run, settings, checkpoint)
         if fast_parent:
             _prepare_fast_stage(run, fast_parent, settings, config)
         with logging_to(run.path / "log.txt") if is_chief else nullcontext():
@@ -164,7 +164,7 @@ def _is_chief() -> bool:
         raise InputError(f"TF_CONFIG is not valid: {error}") from None
 
 
-def _settle(
+def settle(
     run: RunFolder, given: dict[str, Any], checkpoint: Checkpoint | None
 ) -> tuple[Config, TrainedModel | None, Model | None]:
     """The settings in force; and for a new run, the model to fine-tune and its fast stage."""

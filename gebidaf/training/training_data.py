@@ -78,7 +78,7 @@ def gather(config: Config, fast: Predictor | None = None) -> TrainingData:
             _hold_out(file, dataset.path) for file, dataset in zip(files, datasets, strict=True)
         ]
         files, dev_files = map(list, zip(*splits, strict=True))
-    dev_files = [_evenly(file, config.monitoring.dev_limit or len(file)) for file in dev_files]
+    dev_files = [evenly(file, config.monitoring.dev_limit or len(file)) for file in dev_files]
     dev_sets = [
         DevSet(name, LabelledCorpus(file), dataset.allows_no_answer)
         for name, file, dataset in zip(_names(datasets), dev_files, datasets, strict=True)
@@ -88,7 +88,7 @@ def gather(config: Config, fast: Predictor | None = None) -> TrainingData:
     train, dev = list(chain(*files)), list(chain(*dev_files))
     logger.info("%d training and %d dev questions", len(train), len(dev))
     fingerprints = {"training data": fingerprint(train), "dev data": fingerprint(dev)}
-    sample = LabelledCorpus(_evenly(train, min(_TRAIN_SAMPLE, len(dev))))
+    sample = LabelledCorpus(evenly(train, min(_TRAIN_SAMPLE, len(dev))))
     if fast:
         files = [excerpted(file, fast, config.staging.excerpt_len) for file in files]
     corpus = TrainingCorpus(
@@ -188,6 +188,6 @@ def _hold_out(examples: list[Example], path: Path) -> tuple[list[Example], list[
     return [example for example in examples if example.context not in held], dev
 
 
-def _evenly(examples: Sequence[Example], count: int) -> list[Example]:
+def evenly(examples: Sequence[Example], count: int) -> list[Example]:
     count = min(count, len(examples))
     return [examples[index * len(examples) // count] for index in range(count)]
