@@ -90,6 +90,8 @@ def test_version(cli):
 
 def test_the_bundled_reader_is_used_only_where_there_is_no_run(cli, tiny_run):
     command = ("--mode=official_eval", "--json_in_path=sample")
+    Path("experiments/results/gebidaf").mkdir(parents=True)  # The repository's records are no run.
+    shutil.copy(tiny_run / "flags.json", "experiments/results/gebidaf")
     assert "model: bundled" in cli(*command)[2]
     assert len(json.loads(Path("predictions.json").read_text())) == 36
     shutil.copytree(tiny_run, "experiments/mine")
