@@ -150,11 +150,11 @@ def test_a_body_is_freed_with_its_reply_and_not_by_the_garbage_collector(client,
     try:
         for content in (body, body + b"}") * 4:
             client.post("/answer", content=iter([content]))
-        held = tracemalloc.get_traced_memory()[0]
+        # The last reply may arrive before its worker has let go of the request.
+        assert wait_until(lambda: tracemalloc.get_traced_memory()[0] < 3 * len(body))
     finally:
         tracemalloc.stop()
         gc.enable()
-    assert held < 3 * len(body)
 
 
 @given(
