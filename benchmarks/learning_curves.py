@@ -13,9 +13,10 @@ def plot(runs: Sequence[Path], path: Path) -> None:
     panels = dict(zip(("loss", "dev_f1"), figure.subplots(1, 2), strict=True))
     for run in runs:
         rows = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
-        seen = {row["step"]: row["examples"] / 1000 for row in rows if "examples" in row}
+        logged = [row for row in rows if "examples" in row]
+        thousands_a_step = logged[-1]["examples"] / logged[-1]["step"] / 1000
         for key, axes in panels.items():
-            points = [(seen[row["step"]], row[key]) for row in rows if key in row]
+            points = [(row["step"] * thousands_a_step, row[key]) for row in rows if key in row]
             axes.plot(*zip(*points, strict=True), marker="." * (key == "dev_f1"), label=run.name)
     for axes, label in zip(panels.values(), ("training loss", "dev F1"), strict=True):
         axes.set(xlabel="thousands of examples seen", ylabel=label, xlim=0)

@@ -16,16 +16,18 @@ from gebidaf.config import BUNDLED, BUNDLED_DIR, Reading, Staging
 from gebidaf.data.corpus import LabelledCorpus
 from gebidaf.evaluation.assessment import Assessment, refit
 from gebidaf.formats.examples import Example
+from gebidaf.inference.calibration import Calibration
 from gebidaf.inference.loading import load_model
 from gebidaf.inference.onnx_engine import GRAPH_FILE
-from gebidaf.inference.saved import Calibration, TrainedModel, TwoStageModel, networks_of
+from gebidaf.inference.saved import TrainedModel, TwoStageModel, networks_of
 from gebidaf.quantisation import SCALE, in_float32, quantised
 from gebidaf.training.training_data import evenly
 from gebidaf.vectors.vocabulary import Vocabulary
 
 HELD_OUT = Path(__file__).parent / "held_out"
-STAGING = Staging(excerpt_len=120, fast_weight=0.3, sure_score=0.85)
+STAGING = Staging(excerpt_len=120, fast_weight=0.35, sure_score=0.95)
 _SQUAD_QUESTIONS = 1200
+_ANSWERABLE_ABSTENTIONS = 0.06
 
 
 def halves(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
@@ -37,20 +39,24 @@ def halves(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
     )
 
 
-def _stage(source: str, in_int8: bool) -> TrainedModel:
+def _stage(source: str, is_careful: bool) -> TrainedModel:
     model = load_model(source).with_settings(
-        {"fix_typos": True, "batch_tokens": Reading.batch_tokens}
+        {
+            "fix_typos": True,
+            "context_len": 160 if is_careful else 256,
+            "batch_tokens": Reading.batch_tokens,
+        }
     )
     assert isinstance(model, TrainedModel)
     weights = in_float32(model.weights)
-    weights = quantised(weights) if in_int8 else weights
+    weights = quantised(weights) if is_careful else weights
     model.weights = {
         name: weight
         if weight.dtype == np.int8 or name.endswith(SCALE)
         else weight.astype(np.float16)
         for name, weight in weights.items()
     }
-    if "pieces" in model.architecture.inputs():  # A transformer uses only the table.
+    if is_careful:  # A transformer uses only the table.
         model.vocabulary = Vocabulary(model.vocabulary.table, [], {})
     return model
 
@@ -68,11 +74,22 @@ def pack(fast: str, careful: str) -> None:
 
 
 def calibrate(source: str, squad: Sequence[Example]) -> None:
-    """The scores are fitted on both kinds of question, and the threshold on everyday ones."""
+    """The scores are fitted on everyday questions and on SQuAD 2.0 with half of its unanswerable
+    ones, since people mostly ask what can be answered.
+
+    Under the threshold fall a few of the answerable everyday questions.
+    """
     predictor = Reader.load(source).predictor
     everyday = read_dataset(HELD_OUT / "calibration.json").examples
-    read = [Assessment(predictor, LabelledCorpus(some), True) for some in (everyday, squad)]
-    fitted = dataclasses.replace(refit(read, False), threshold=read[0].tuned_threshold())
+    mix = everyday, [one for index, one in enumerate(squad) if index % 2 or not one.unanswerable]
+    read = [Assessment(predictor, LabelledCorpus(some), True) for some in mix]
+    margins = [
+        predictor.spans(evidence)[0].margin
+        for example, evidence in zip(everyday, read[0].evidence, strict=True)
+        if not example.unanswerable
+    ]
+    threshold = float(np.quantile(margins, _ANSWERABLE_ABSTENTIONS))
+    fitted = dataclasses.replace(refit(read, False), threshold=threshold)
     predictor.calibration = fitted
     model = predictor.model
     assert model and model.folder

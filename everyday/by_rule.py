@@ -10,6 +10,10 @@ from gebidaf.formats.examples import Example
 
 _SENTENCE_EDGE = re.compile(r"(?<=[.?!])\s+(?=[A-Z])|\n(?![a-z])")
 _PROPER_NAME = re.compile(r"(?<=\s)[A-Z][a-z]+(?: [A-Z][a-z]+)*")
+_SUBJECT = re.compile(
+    r"(?<=\s)(?:the )?[A-Z][a-z]+(?: [A-Z][a-z]+)*"
+    r"|\bthe [a-z]{3,}(?=\?|$| (?:[a-z]+ed|built|made|is|was|do|have|open|start|cost)\b)"
+)
 _NAMED_THINGS = (
     ("The settings are in {}.", "Where are the settings?", Values.path),
     ("It writes its results to {} when it ends.", "Where do the results go?", Values.path),
@@ -133,6 +137,33 @@ def about_something_else(example: Example, other: Example) -> Example | None:
     if any(word in example.context for word in foreign[0].split()):
         return None
     return _example(example.question.replace(own[0], foreign[0]), example.context, "", "")
+
+
+def subjects(example: Example) -> list[str]:
+    """The names, and the nouns with "the", that a question and its answer's sentence share."""
+    sentence = example.context[slice(*_sentence(example))].lower()
+    found = _SUBJECT.findall(example.question)
+    return [one for one in found if one.lower().removeprefix("the ") in sentence]
+
+
+def with_another_subject(example: Example, stranger: str, rng: random.Random) -> list[Example]:
+    """A near miss that asks the same of something else, and the question itself on the same text.
+
+    The text is often the answer's sentence alone, where nothing else tells the two apart.
+    """
+    own = subjects(example)
+    words = stranger.lower().removeprefix("the ").split()
+    if not (own and example.span) or any(word[:5] in example.context.lower() for word in words):
+        return []
+    (start, end), (first, last) = example.span, _sentence(example)
+    if rng.random() < 0.4:
+        first = example.context.rfind(". ", 0, max(first - 150, 0)) + 1
+        last = example.context.find(". ", last + 150) + 1 or len(example.context)
+    text = example.context
+    return [
+        _example(example.question.replace(own[0], stranger, 1), text[first:last], "", ""),
+        _example(example.question, text[first:start], text[start:end], text[end:last]),
+    ]
 
 
 def hard_wrapped(example: Example, columns: int) -> Example:

@@ -73,6 +73,13 @@ def _made_by_rule(
     return [dataclasses.replace(one, title="by rule") for one in made if one]
 
 
+def _other_subjects(examples: Sequence[Example], rng: random.Random) -> list[Example]:
+    chosen = [one for one in examples if one.span and len(one.question) < 70]
+    strangers = [subject for one in chosen for subject in by_rule.subjects(one)]
+    pairs = (by_rule.with_another_subject(one, rng.choice(strangers), rng) for one in chosen)
+    return [one for pair in pairs for one in pair]
+
+
 def main(squad_path: str, more_folder: str, out_folder: str) -> None:
     rng = random.Random(0)
     squad, written = _read([Path(squad_path)], rng), _read(WRITTEN.glob("*.json"), rng)
@@ -81,6 +88,7 @@ def main(squad_path: str, more_folder: str, out_folder: str) -> None:
         "more": _some_wrapped(_read(Path(more_folder).glob("*.json*"), rng)),
         "everyday": written,
         "by_rule": _made_by_rule(squad, written, rng),
+        "subjects": _other_subjects([*squad, *written], rng),
     }
     for name, examples in files.items():
         numbered = [dataclasses.replace(one, id=f"{name}-{n}") for n, one in enumerate(examples)]

@@ -89,7 +89,7 @@ class Staging(Settings):
 
     excerpt_len: int = setting(120, "Most tokens that the fast stage hands the careful one.", 8)
     fast_weight: float = setting(0.3, "The fast stage's share in the logits of both.", 0, 1)
-    sure_score: float = setting(1.0, "Fast answers that score over this are not reread.", 0, 1)
+    sure_score: float = setting(1.0, "A fast answer with this share of the top score stands.", 0, 1)
 
 
 @dataclass(frozen=True)
@@ -154,6 +154,7 @@ class Recipe(Settings):
     negatives: float = setting(0.0, "Windows that hold no answer, per question.", 0, 16)
     retyping: float = setting(0.0, "Share of questions shown as if typed in a hurry.", 0, 1)
     teacher_weight: float = setting(0.5, "The teacher's share in each label.", 0, 1)
+    teacher_files: int = setting(0, "The teacher labels only so many first files; 0 is all.")
     tune_fast_stage: bool = setting(True, "Of two stages, fine-tune the fast one too.")
     bucketing: bool = setting(True, "Batch by length; off pads to context_len and question_len.")
     max_buckets: int = setting(8, "Most batch shapes; each takes a compile.", 1, 64)

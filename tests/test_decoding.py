@@ -5,7 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gebidaf.evaluation.calibration import best_f1_threshold, calibration_error, fit_scores
+from gebidaf.evaluation.calibration import (
+    best_f1_threshold,
+    calibration_error,
+    fit_scores,
+    fit_scores_and_null,
+)
 from gebidaf.inference.decoding import Evidence, WindowLogits, combine, decode
 
 
@@ -97,3 +102,13 @@ def test_the_temperature_and_ceiling_that_made_the_data_are_found():
 def test_threshold_and_calibration_error():
     assert best_f1_threshold(np.array([3.0, -1, 1, -3]), np.array([1, -1, 0.5, 0.9])) == 0
     assert calibration_error([0.95, 0.95, 0.15, 0.15], [1, 0, 0, 0]) == pytest.approx(0.3)
+
+
+def test_the_nulls_own_temperature_and_bias_are_found():
+    rng = np.random.default_rng(0)
+    margins = rng.normal(0, 6, 4000).astype("f")
+    right = rng.random(4000) < 1 / (1 + np.exp(-(margins - 2) / 3))
+    evidence = [Evidence([WindowLogits(0, np.full((2, 1), m / 2, "f"))], True) for m in margins]
+    fitted = fit_scores_and_null(evidence, right, 0, np.zeros(4000))
+    assert (fitted.null_temperature, fitted.null_bias) == (3, 2)
+    assert fitted.answered([-1e9, 2, 1e9]).tolist() == [0, 0.5, 1]

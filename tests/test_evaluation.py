@@ -60,8 +60,11 @@ def test_a_model_abstains_only_where_the_file_allows(reader, data, tmp_path):
     assert predict(reader, data) == {"when": "1974", "what": "bronze", "who": "", "why": ""}
     assert all(predict(reader, data, abstain=False).values())
     unlabelled = write_rows(tmp_path / "open.jsonl", [row | {"answer": None} for row in ROWS])
-    assert all(predict(reader, unlabelled).values())
-    assert predict(reader, unlabelled, abstain=True)["who"] == ""
+    assert predict(reader, unlabelled)["who"] == ""  # It was trained on unanswerable questions.
+    other = Reader.load()
+    other.predictor.trained_on_unanswerable = False
+    assert all(predict(other, unlabelled).values())
+    assert predict(other, unlabelled, abstain=True)["who"] == predict(other, data)["who"] == ""
     with pytest.raises(InputError, match="no answers to score"):
         evaluate(reader, unlabelled)
 

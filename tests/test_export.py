@@ -35,10 +35,15 @@ def check_against_keras(member, run):
             )
 
 
-def test_saved_model(reader, tmp_path):
-    loaded = tf.saved_model.load(str(export(tmp_path / "out")))
+@pytest.fixture(scope="module")
+def fast():
+    return Reader.load("bundled:fast", engine="keras").predictor
+
+
+def test_saved_model(fast, tmp_path):
+    loaded = tf.saved_model.load(str(export(tmp_path / "out", "bundled:fast")))
     serve = loaded.signatures["serving_default"]
-    check_against_keras(reader.predictor, lambda batch: serve(**batch))
+    check_against_keras(fast, lambda batch: serve(**batch))
     with pytest.raises(InputError, match="in use"):
         export(tmp_path / "out")
 
@@ -58,9 +63,9 @@ def test_onnx_of_the_papers_models(name, tmp_path):
     check_against_keras(keras, run_on(onnx.engine))
 
 
-def test_onnx_of_the_bundled_reader_answers_without_tensorflow(reader, tmp_path):
-    onnx = Reader.load(export(tmp_path, format="onnx")).predictor
-    check_against_keras(reader.predictor, run_on(onnx.engine))
+def test_onnx_of_the_bundled_reader_answers_without_tensorflow(fast, tmp_path):
+    onnx = Reader.load(export(tmp_path, "bundled:fast", "onnx")).predictor
+    check_against_keras(fast, run_on(onnx.engine))
     script = f"""
 import sys, gebidaf
 print(gebidaf.Reader.load({str(tmp_path)!r}).answer("What is the bell made of?", {TOWN!r})[0].text)
@@ -69,3 +74,15 @@ assert not {{"tensorflow", "keras"}} & sys.modules.keys()
     assert (
         subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "bronze\n"
     )
+
+
+def test_int8_changes_little_and_leaves_each_window_on_its_own(tmp_path):
+    exact, rough = (
+        Reader.load("bundled:fast"),
+        Reader.load(export(tmp_path, "bundled:fast", "onnx", True)),
+    )
+    pair = "What is the bell made of?", TOWN
+    [expected], [alone] = exact.answer(*pair), rough.answer(*pair)
+    assert (alone.text, alone.score) == (expected.text, pytest.approx(expected.score, abs=0.05))
+    assert alone.score != expected.score
+    assert rough.answer_many([pair, ("Who?", TOWN * 9)])[0] == [alone]

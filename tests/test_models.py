@@ -5,7 +5,6 @@ import pytest
 from conftest import TINY, TOWN, write_rows
 
 from gebidaf import Reader, evaluate, train
-from gebidaf.backend import keras
 from gebidaf.data.batches import WINDOW, Batcher, Shape
 from gebidaf.data.corpus import Corpus
 from gebidaf.inference.loading import load_model
@@ -44,8 +43,7 @@ def test_the_seed_decides_every_random_weight():
     architecture = configure({"model_name": "charbidaf_attention", "hidden_size": 6}).architecture
 
     def kernels(seed):
-        keras.utils.set_random_seed(seed)
-        variables = build_network(architecture).named_variables()
+        variables = build_network(architecture, seed=seed).named_variables()
         return {name: v.numpy() for name, v in variables.items() if name.endswith("kernel")}
 
     first, again, other = kernels(1), kernels(1), kernels(2)

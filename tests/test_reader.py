@@ -1,5 +1,8 @@
+import subprocess
+import sys
+
 import pytest
-from conftest import TOWN
+from conftest import ROOT, TOWN
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,7 +19,7 @@ def passages(sample):
 
 
 def test_the_bundled_reader_is_small_and_reads_the_sample(reader):
-    assert sum(path.stat().st_size for path in BUNDLED_DIR.iterdir()) <= 12e6
+    assert sum(path.stat().st_size for path in BUNDLED_DIR.rglob("*")) <= 48e6
     assert evaluate(reader, "sample")["f1"] > 80
 
 
@@ -65,6 +68,52 @@ def test_batch_mates_change_no_answer(reader, passages):
     [beside] = reader.answer_many([*mates, (WHEN, TOWN)])[-1]
     assert (beside.start, beside.end) == (alone.start, alone.end)
     assert beside.score == pytest.approx(alone.score, abs=1e-4)
+
+
+INVOICE = (
+    "INVOICE 2291\nHosting   £135.00\n\nSubtotal: £675.00\nVAT (20%): £135.00\nTotal Due: £810.00"
+)
+FAQ = """Contents
+1. How do I reset my password?
+2. Can I change my plan?
+
+1. How do I reset my password?
+
+Open Settings and choose Reset password. We will send you a link.
+
+2. Can I change my plan?
+
+Yes, at any time, from the Billing page."""
+CHATTER = "I have been wondering about this for a long time. " * 4
+
+
+@pytest.mark.parametrize(
+    ("question", "context", "expected"),
+    [
+        ("What is the total due?", INVOICE, "£810.00"),
+        ("where are the settings", "The settings are in config.yaml.", "config.yaml"),
+        ("where are logs", "Logs go to /var/log/my-app/out.log.", "/var/log/my-app/out.log"),
+        ("How do I reset my password?", FAQ, "Open Settings and choose Reset password"),
+        ("when was the fery retierd", TOWN, "1974"),
+        (f"{CHATTER}{WHEN} {CHATTER}", TOWN, "1974"),
+        ("Who built the Eiffel Tower?", "The mill was built by Thomas Hale in 1840.", None),
+    ],
+    ids=range(7),
+)
+def test_questions_as_people_type_them(reader, question, context, expected):
+    assert [answer.text for answer in reader.answer(question, context)] == [expected][
+        : bool(expected)
+    ]
+
+
+def test_a_model_that_cuts_a_question_says_so(caplog):
+    Reader.load("bundled:fast", question_len=8).answer(CHATTER + WHEN, TOWN)
+    assert "lose their middle" in caplog.text
+
+
+def test_the_bundled_readers_answer_alike_in_keras(reader):
+    [onnx], [keras] = (r.answer(WHEN, TOWN) for r in (reader, Reader.load(engine="keras")))
+    assert (keras.text, keras.score) == (onnx.text, pytest.approx(onnx.score, abs=0.02))
 
 
 def test_the_question_mark_changes_nothing(reader):
@@ -123,12 +172,27 @@ def test_a_model_without_a_null_token_always_answers(tiny_run):
 
 def test_ensembles_of_unlike_models(reader, tiny_run):
     pairs = [(example.question, example.context) for example in read_dataset("sample").examples]
-    alone = reader.answer_many(pairs, min_score=0)
-    twins = Reader.load(["bundled", "bundled"], xla=False).answer_many(pairs, min_score=0)
+    alone = Reader.load(["bundled"] * 2).answer_many(pairs, min_score=0)
+    assert [a.text for [a] in alone] == [a.text for [a] in reader.answer_many(pairs, min_score=0)]
+    twins = Reader.load(["bundled"] * 3).answer_many(pairs, min_score=0)
     assert [a.score for [a] in twins] == pytest.approx([a.score for [a] in alone], abs=1e-4)
     plain, weighed = (
         Reader.load(["bundled", tiny_run], weigh, xla=False).answer(WHEN, TOWN)[0]
         for weigh in (False, True)
     )
     assert plain.text == weighed.text == "1974"
-    assert plain.score < weighed.score < reader.answer(WHEN, TOWN)[0].score
+    assert plain.score < weighed.score < 1
+
+
+def test_a_reader_answers_in_a_forked_process_which_then_ends():
+    script = f"""
+import os, sys, gebidaf
+reader = gebidaf.Reader.load(sure_score=1)
+pairs = [({WHEN!r}, {TOWN!r})] * 3
+before = reader.answer_many(pairs), reader.answer(*pairs[0])
+if not os.fork():
+    sys.exit((reader.answer_many(pairs), reader.answer(*pairs[0])) != before)
+assert os.wait()[1] == 0
+assert not {{"tensorflow", "keras"}} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, timeout=60, check=True)

@@ -71,3 +71,12 @@ def test_soft_labels_are_computed_once_and_mixed_with_the_gold_ones(tmp_path, mo
     assert targets.sum() == pytest.approx(1, abs=1e-3)
     assert targets[bronze] == pytest.approx(0.25, abs=0.03)
     assert targets[year] > 0.6
+
+
+def test_files_beyond_the_teachers_keep_their_gold_labels(tmp_path):
+    path = write_rows(tmp_path / "own.jsonl", [ROW | {"answer": "bronze"}])
+    settings = {"train_path": f"{path},{path}", "teacher": "bundled:fast", "teacher_files": 1}
+    course = curriculum(**settings, data_dir=str(tmp_path))
+    [plan] = course.first_epoch(False)
+    at_bronze = course.part(plan, 1, 0, 1, 4)["context_targets"][:2, 13, 0]
+    assert at_bronze[np.argsort(plan.windows["question"])] == pytest.approx([0.5, 1], abs=0.03)

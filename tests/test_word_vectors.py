@@ -62,7 +62,7 @@ def test_lines_that_end_in_carriage_returns_are_not_one_long_word(tmp_path):
 
 
 def test_word_pieces_from_a_folder(tmp_path):
-    tokenizer = json.loads(Vocabulary.load(BUNDLED_DIR).table.index)
+    tokenizer = json.loads(Vocabulary.load(BUNDLED_DIR / "fast").table.index)
     rows = np.random.default_rng(0).normal(size=(len(tokenizer["model"]["vocab"]), 12)).astype("f")
     (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
     save_file({"bert.embeddings.word_embeddings.weight": rows}, tmp_path / "model.safetensors")

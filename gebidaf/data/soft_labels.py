@@ -1,4 +1,4 @@
-"""A teacher's view of each training question, and the targets that it gives a window."""
+"""A teacher's view of training questions, and the targets that it gives a window."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from gebidaf.data.corpus import TrainingCorpus
 @dataclass
 class SoftLabels:
     positions: np.ndarray
-    """(questions, 2, k): the teacher's likeliest starts and ends, from the passage's start."""
+    """(questions, 2, k): its likeliest starts and ends in the first questions' passages."""
     logits: np.ndarray
     """Their logits, over the teacher's null if it has one; -inf fills a short passage's list."""
     has_null: bool
@@ -24,6 +24,8 @@ class SoftLabels:
         """
         questions = windows["question"] % len(corpus)  # a retyped question has its original's
         shift = corpus.passages.firsts[corpus.passage[questions]] - windows["first_token"]
+        is_taught = questions < len(self.logits)
+        questions = np.where(is_taught, questions, 0)
         columns = self.positions[questions] + shift[:, None, None]
         logits = self.logits[questions].astype(np.float32)
         inside = (columns >= 0) & (columns < windows["length"][:, None, None]) & (logits > -np.inf)
@@ -35,4 +37,4 @@ class SoftLabels:
         if self.has_null and null_token:
             scores[:, :, 0] = 0
         odds = np.exp(scores - scores.max(2, keepdims=True, initial=-1e9))
-        return odds / np.maximum(odds.sum(2, keepdims=True), 1)
+        return odds * is_taught[:, None, None] / np.maximum(odds.sum(2, keepdims=True), 1)

@@ -20,7 +20,7 @@ def respelled(corpus: Corpus, table: WordTable) -> Corpus:
     lexicon = list(corpus.lexicon)
     asked = corpus.questions.words.copy()
     is_unknown = np.zeros(len(lexicon), bool)
-    for number in np.unique(asked).tolist():
+    for number in set(asked.tolist()):
         word = lexicon[number]
         is_unknown[number] = len(word) >= _SHORTEST_WORD and word.isalpha() and not table.has(word)
     for token in np.flatnonzero(is_unknown[asked]).tolist():

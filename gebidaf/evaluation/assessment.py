@@ -10,9 +10,9 @@ from gebidaf.data.corpus import NO_TOKEN, Corpus, LabelledCorpus
 from gebidaf.evaluation import calibration
 from gebidaf.evaluation.metrics import mark, score
 from gebidaf.inference.answer import Answer
+from gebidaf.inference.calibration import Calibration
 from gebidaf.inference.decoding import Evidence
 from gebidaf.inference.predictor import Predictor
-from gebidaf.inference.saved import Calibration
 
 _UNREAD_LOG_PROBABILITY = -20
 """Stands in for that of a label which a second stage was never handed."""
@@ -89,12 +89,14 @@ def refit(assessments: Sequence[Assessment], tune_threshold: bool) -> Calibratio
     if np.isfinite(margins).sum() < calibration.LEAST_QUESTIONS:
         return predictor.calibration
     evidence = [question for one in assessments for question in one.evidence]
-    temperature, ceiling = calibration.fit_scores(evidence, right, predictor.reading.max_ans_len)
-    threshold = predictor.calibration.threshold
-    if any(example.unanswerable for one in assessments for example in one.corpus.examples):
+    threshold, longest = predictor.calibration.threshold, predictor.reading.max_ans_len
+    examples = (example for one in assessments for example in one.corpus.examples)
+    if predictor.can_abstain and any(example.unanswerable for example in examples):
+        files = [number for number, one in enumerate(assessments) for _ in one.evidence]
+        fitted = calibration.fit_scores_and_null(evidence, right, longest, files)
         threshold = calibration.best_f1_threshold(margins, gains) if tune_threshold else threshold
-    elif predictor.can_abstain and not predictor.trained_on_unanswerable:
-        threshold = calibration.answerable_threshold(margins)
-    return dataclasses.replace(
-        predictor.calibration, temperature=temperature, ceiling=ceiling, threshold=threshold
-    )
+    else:
+        fitted = Calibration(*calibration.fit_scores(evidence, right, longest))
+        if predictor.can_abstain and not predictor.trained_on_unanswerable:
+            threshold = calibration.answerable_threshold(margins)
+    return dataclasses.replace(fitted, threshold=threshold)

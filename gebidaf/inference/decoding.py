@@ -63,12 +63,7 @@ class Span(NamedTuple):
 
 
 def decode(
-    evidence: Evidence,
-    top_k: int,
-    max_ans_len: int,
-    beam: int,
-    temperature: float = 1,
-    ceiling: float = 1,
+    evidence: Evidence, top_k: int, max_ans_len: int, beam: int, temperature: float = 1
 ) -> list[Span]:
     """The span that the beam picks (0: the best of all), then the best that do not overlap."""
     if not evidence.windows:
@@ -90,7 +85,7 @@ def decode(
     if not 0 <= spans[0][1] - spans[0][0] < scores.shape[1]:  # a beam of 1 chose outside them
         total += math.exp((spans[0][2] - peak) / temperature)
     return [
-        Span(start, end, margin, ceiling * math.exp((margin - peak) / temperature) / total)
+        Span(start, end, margin, math.exp((margin - peak) / temperature) / total)
         for start, end, margin in spans
     ]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gebidaf.data.corpus import Corpus
+from gebidaf.inference.calibration import Calibration
 from gebidaf.inference.decoding import Evidence, combine
 from gebidaf.inference.predictor import Predictor
-from gebidaf.inference.saved import Calibration
 
 
 class Ensemble(Predictor):
@@ -24,12 +24,14 @@ class Ensemble(Predictor):
         # The evidence has the members' temperatures in it already.
         self.calibration = Calibration(
             ceiling=float(self._weights @ [one.ceiling for one in fitted]),
-            threshold=float(self._weights @ [one.threshold / one.temperature for one in fitted]),
+            threshold=float(
+                self._weights @ [one.threshold / one.token_temperature for one in fitted]
+            ),
         )
 
     def read(self, corpus: Corpus, progress: bool = False) -> list[Evidence]:
         readings = [member.read(corpus, progress) for member in self.members]
-        temperatures = [member.calibration.temperature for member in self.members]
+        temperatures = [member.calibration.token_temperature for member in self.members]
         return [
             combine(
                 list(zip(evidence, temperatures, self._weights, strict=True)),

@@ -12,8 +12,9 @@ LEAST_PRIORITY = 0.01
 """A sentence with less is not read even if there is room, so an easy question costs little."""
 
 _LONGEST_SENTENCE = 48
-_TEMPERATURE = 1.5
-# A sentence's priority is lent to those that say what it is about.
+_SHORT_SENTENCE = 14
+_TEMPERATURE = 1.2
+# A short sentence says little by itself, so it and its neighbours lend each other priority.
 _LENT_TO_PREVIOUS, _LENT_TO_NEXT, _LENT_TO_HEADING = 0.15, 0.05, 0.1
 
 Run = tuple[int, int]
@@ -38,9 +39,10 @@ def choose_runs(
     odds = np.exp((logits - logits.max(1, keepdims=True)) / _TEMPERATURE)
     mass = np.add.reduceat((odds / odds.sum(1, keepdims=True)).mean(0), starts)
 
-    priority = mass.copy()
-    priority[:-1] = np.maximum(priority[:-1], _LENT_TO_PREVIOUS * mass[1:])
-    priority[1:] = np.maximum(priority[1:], _LENT_TO_NEXT * mass[:-1])
+    priority, is_short = mass.copy(), ends - starts <= _SHORT_SENTENCE
+    either_is_short = is_short[:-1] | is_short[1:]
+    priority[:-1] = np.maximum(priority[:-1], _LENT_TO_PREVIOUS * mass[1:] * either_is_short)
+    priority[1:] = np.maximum(priority[1:], _LENT_TO_NEXT * mass[:-1] * is_short[1:])
     # A paragraph's first line is often its heading, or its table's column names.
     headings = np.flatnonzero(corpus.paragraph_starts(tokens[starts]))
     lent = _LENT_TO_HEADING * np.maximum.reduceat(mass, headings)

@@ -44,7 +44,7 @@ class KerasEngine:
     def _outputs(self, batch: Batch, *weights: backend.Tensor) -> dict[str, backend.Tensor]:
         return self.network.apply(weights, batch)[0] if weights else self.network(batch)
 
-    def run(self, batch: Batch, outputs: Sequence[str]) -> list[np.ndarray]:
+    def run(self, batch: Batch, outputs: Sequence[str], alone: bool = False) -> list[np.ndarray]:
         check_process()
         # TensorFlow's graphs read variables by themselves, and JAX's have to be handed them.
         weights = [] if backend.ON_TENSORFLOW else [one.value for one in self._variables]

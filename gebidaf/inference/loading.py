@@ -16,6 +16,7 @@ from gebidaf.inference.predictor import Predictor
 from gebidaf.inference.saved import (
     BEST_FOLDER,
     CAREFUL_FOLDER,
+    FAST_FOLDER,
     SETTINGS_FILE,
     Model,
     TrainedModel,
@@ -29,7 +30,7 @@ logger = logging.getLogger(__name__)
 Source = str | Path | Sequence[str | Path]
 BUNDLED_FOLDERS = {
     BUNDLED: BUNDLED_DIR,
-    f"{BUNDLED}:fast": BUNDLED_DIR,
+    f"{BUNDLED}:fast": BUNDLED_DIR / FAST_FOLDER,
     f"{BUNDLED}:careful": BUNDLED_DIR / CAREFUL_FOLDER,
 }
 

@@ -100,7 +100,7 @@ class NetworkPredictor(Predictor):
     ) -> list[np.ndarray]:
         tight = self.engine.padding != "fixed"
         batch: Batch = batcher.batch(windows[job.windows], job.shape, tight)
-        return self.engine.run(batch, names)
+        return self.engine.run(batch, names, alone=len(job.windows) == len(windows))
 
     def _warn_of_long_questions(self, corpus: Corpus) -> None:
         if not self._has_warned and corpus.questions.lengths.max() > self.reading.question_len:

@@ -22,7 +22,8 @@ class Engine(Protocol):
 
     padding: Padding
 
-    def run(self, batch: Batch, outputs: Sequence[str]) -> list[np.ndarray]: ...
+    def run(self, batch: Batch, outputs: Sequence[str], alone: bool = False) -> list[np.ndarray]:
+        """`alone` says that no other batch of the same call runs beside this one."""
 
 
 class Job(NamedTuple):

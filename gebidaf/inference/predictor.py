@@ -11,8 +11,9 @@ import numpy as np
 from gebidaf.config import Reading
 from gebidaf.data.corpus import Corpus
 from gebidaf.inference.answer import Answer
+from gebidaf.inference.calibration import Calibration
 from gebidaf.inference.decoding import Evidence, Span, decode
-from gebidaf.inference.saved import Calibration, Model
+from gebidaf.inference.saved import Model
 
 
 class Predictor(ABC):
@@ -42,9 +43,15 @@ class Predictor(ABC):
         max_ans_len: int | None = None,
     ) -> list[Span]:
         beam = self.reading.beam_search_size if beam is None else beam
-        temperature, ceiling = self.calibration.temperature, self.calibration.ceiling
         longest = self.reading.max_ans_len if max_ans_len is None else max_ans_len
-        return decode(evidence, top_k, longest, beam, temperature, ceiling)
+        fitted = self.calibration
+        if fitted.null_temperature:
+            evidence = evidence._replace(has_null=False)
+        spans = decode(evidence, top_k, longest, beam, fitted.temperature)
+        share = fitted.ceiling
+        if spans and fitted.null_temperature:
+            share *= float(fitted.answered(spans[0].margin))
+        return [span._replace(probability=share * span.probability) for span in spans]
 
     def answers(
         self, corpus: Corpus, question: int, spans: Sequence[Span], min_score: float | None = None

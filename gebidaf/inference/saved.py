@@ -11,6 +11,7 @@ import numpy as np
 from gebidaf.config import Architecture, Reading, Staging, pick
 from gebidaf.errors import InputError
 from gebidaf.files import read_json, write_json
+from gebidaf.inference.calibration import Calibration
 from gebidaf.models.registry import architecture_of, check_architecture, check_names
 from gebidaf.tensor_files import FORMAT_VERSION, check_format, read_tensors, write_tensors
 from gebidaf.vectors.vocabulary import Vocabulary
@@ -19,19 +20,6 @@ SETTINGS_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 BEST_FOLDER = "best_checkpoint"
 FAST_FOLDER, CAREFUL_FOLDER = "fast", "careful"
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """What was fitted or measured on held-out data."""
-
-    temperature: float = 1.0
-    ceiling: float = 1.0
-    """What all spans' scores add up to at most."""
-    threshold: float = 0.0
-    """The model abstains unless its best span's logits beat the null's by more than this."""
-    dev_f1: float = 0.0
-    step: int = 0
 
 
 @dataclass

@@ -4,10 +4,12 @@ import numpy as np
 
 from gebidaf.config import Staging
 from gebidaf.data.corpus import Corpus
+from gebidaf.inference.calibration import Calibration
 from gebidaf.inference.decoding import Evidence, WindowLogits
 from gebidaf.inference.excerpts import SEPARATOR, Run, choose_runs, run_texts
 from gebidaf.inference.predictor import Predictor
-from gebidaf.inference.saved import Calibration
+
+_HOPELESS_MARGIN = -10
 
 
 class TwoStages(Predictor):
@@ -45,9 +47,13 @@ class TwoStages(Predictor):
         return evidence
 
     def _is_sure(self, first: Evidence) -> bool:
+        """Whether the fast stage is sure of one span, or sure that there is none."""
         if self.staging.sure_score == 1:
             return False
-        return self.fast.spans(first)[0].probability > self.staging.sure_score
+        [best] = self.fast.spans(first)
+        return best.probability > self.staging.sure_score * self.fast.calibration.ceiling or (
+            first.has_null and best.margin < _HOPELESS_MARGIN
+        )
 
     def _blended(self, first: Evidence, second: Evidence, runs: list[Run]) -> Evidence:
         """Each run is a window of its own, so that no span crosses what was left out."""

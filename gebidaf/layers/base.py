@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from gebidaf.backend import Tensor
-from gebidaf.layers.mixtures import Wide, project, width_of
+from gebidaf.layers.mixtures import Mixture, Wide, project, width_of
 
 MASKED_LOGIT = -1e9
 
@@ -23,6 +23,11 @@ class Dense(keras.layers.Dense):
 
     def build(self, input_shape: Any) -> None:
         super().build((width_of(input_shape),))
+
+    def compute_output_shape(self, input_shape: Any) -> tuple[int | None, ...]:
+        """For `summary()`. The parts of a list all run over (batch, time)."""
+        axes = 2 if isinstance(input_shape, list | Mixture) else len(input_shape) - 1
+        return (*[None] * axes, self.units)
 
     def _assert_input_compatibility(self, inputs: Wide) -> None:
         """Keras's own check would refuse a list of tensors."""

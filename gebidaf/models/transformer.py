@@ -16,29 +16,36 @@ from gebidaf.models.network import Network
 from gebidaf.models.presets import TransformerSettings
 
 
+class SelfAttention(Block):
+    """softmax(Q K^T / sqrt(d)) V for each head, from Q, K and V side by side."""
+
+    def __init__(self, heads: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.heads = heads
+
+    def call(self, projected: Tensor, piece_mask: Tensor) -> Tensor:
+        (rows, length, _), width = ops.shape(projected), projected.shape[-1] // 3
+        by_head = ops.reshape(projected, (rows, length, 3, self.heads, width // self.heads))
+        queries, keys, values = ops.unstack(ops.transpose(by_head, (2, 0, 3, 1, 4)), 3)
+        similarity = dot_products(queries * (width // self.heads) ** -0.5, keys)
+        weights = masked_softmax(ops.cast(similarity, "float32"), piece_mask[:, None, None, :])
+        attended = ops.matmul(ops.cast(weights, values.dtype), values)
+        return ops.reshape(ops.swapaxes(attended, 1, 2), (rows, length, width))
+
+
 class TransformerLayer(Block):
     """x = LayerNorm(x + MultiHead(x)), then x = LayerNorm(x + W2 GELU(W1 x))."""
 
     def __init__(self, settings: TransformerSettings, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         width, epsilon = settings.embedding_size, settings.layer_norm_epsilon
-        self.heads = settings.transformer_heads
         self.query_key_value = dense(3 * width, "query_key_value")
+        self.attend = SelfAttention(settings.transformer_heads, name="attention")
         self.merge = dense(width, "merge")
         self.attention_norm = LayerNorm(epsilon=epsilon, name="attention_norm")
         self.expand = dense(settings.feed_forward_size, "expand", "gelu")
         self.contract = dense(width, "contract")
         self.output_norm = LayerNorm(epsilon=epsilon, name="output_norm")
-
-    def attend(self, projected: Tensor, mask: Tensor) -> Tensor:
-        """softmax(Q K^T / sqrt(d)) V for each head, from Q, K and V side by side."""
-        (rows, length, _), width = ops.shape(projected), projected.shape[-1] // 3
-        by_head = ops.reshape(projected, (rows, length, 3, self.heads, width // self.heads))
-        queries, keys, values = ops.unstack(ops.transpose(by_head, (2, 0, 3, 1, 4)), 3)
-        similarity = dot_products(queries * (width // self.heads) ** -0.5, keys)
-        weights = masked_softmax(ops.cast(similarity, "float32"), mask[:, None, None, :])
-        attended = ops.matmul(ops.cast(weights, values.dtype), values)
-        return ops.reshape(ops.swapaxes(attended, 1, 2), (rows, length, width))
 
     def call(self, states: Tensor, piece_mask: Tensor, drop: Dropout) -> Tensor:
         attended = self.attend(self.query_key_value(states), piece_mask)

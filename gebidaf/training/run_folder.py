@@ -13,12 +13,12 @@ from filelock import FileLock, Timeout
 
 from gebidaf.errors import InputError
 from gebidaf.files import replacing
+from gebidaf.inference.calibration import Calibration
 from gebidaf.inference.saved import (
     BEST_FOLDER,
     CAREFUL_FOLDER,
     FAST_FOLDER,
     SETTINGS_FILE,
-    Calibration,
     TrainedModel,
     TwoStageModel,
 )

@@ -45,7 +45,7 @@ def soft_labels(config: Config, files: Sequence[Sequence[Example]]) -> SoftLabel
 def _digest(model: Model) -> str:
     if isinstance(model, TwoStageModel):
         return f"{model.staging} {_digest(model.fast)} {_digest(model.careful)}"
-    digest = hashlib.sha256(f"{model.reading} {model.calibration.temperature}".encode())
+    digest = hashlib.sha256(f"{model.reading} {model.calibration.token_temperature}".encode())
     for name in sorted(model.weights):
         digest.update(np.ascontiguousarray(model.weights[name]).data)
     return digest.hexdigest()
@@ -59,7 +59,7 @@ def _label(teacher: Predictor, examples: Sequence[Example]) -> dict[str, np.ndar
         some = examples[first : first + _QUESTIONS_AT_ONCE]
         corpus = Corpus((example.question, [example.context]) for example in some)
         for row, evidence in enumerate(teacher.read(corpus, progress=True), first):
-            all_logits = evidence.token_logits(_KEPT_TOKENS) / teacher.calibration.temperature
+            all_logits = evidence.token_logits(_KEPT_TOKENS) / teacher.calibration.token_temperature
             positions[row] = np.argpartition(all_logits, -_KEPT_TOKENS)[:, -_KEPT_TOKENS:]
             logits[row] = all_logits[[[0], [1]], positions[row]]
     return {"positions": positions, "logits": logits}

@@ -96,7 +96,8 @@ def gather(config: Config, fast: Predictor | None = None) -> TrainingData:
         np.repeat(weights, [len(file) for file in files]),
         _RETYPINGS if config.recipe.retyping else 0,
     )
-    labels = soft_labels(config, files) if config.sources.teacher else None
+    taught = files[: config.recipe.teacher_files or None]
+    labels = soft_labels(config, taught) if config.sources.teacher else None
     return TrainingData(corpus, dev_sets, sample, labels, fingerprints)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -38,6 +39,7 @@ WORD = np.dtype(
         ("pieces", np.int32, MAX_PIECES),
     ]
 )
+_WORD_BYTES = struct.Struct(f"=2If{3 + MAX_PIECES}i")  # One `WORD`, quicker than through NumPy.
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\xad")
 _ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|ed|es|s|ly|e|y)$")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -113,10 +115,11 @@ class Vocabulary:
             crc32(lower.encode()),
             stem,
             self.rarity.get(stem, 1.0),
-            (shape.lastindex, suffix, self._rank.get(lower, 0)),
-            pieces + [NO_ROW] * (MAX_PIECES - len(pieces)),
+            *(shape.lastindex, suffix, self._rank.get(lower, 0)),
+            *pieces,
+            *[NO_ROW] * (MAX_PIECES - len(pieces)),
         )
-        return np.array(record, WORD).tobytes()
+        return _WORD_BYTES.pack(*record)
 
     def save(self, folder: Path) -> None:
         tensors = {
