@@ -39,6 +39,7 @@ class OnnxEngine:
         self.padding: Padding = "none" if is_quantised(weights) else "loose"
         is_large = sum(weight.size for weight in weights.values()) > _WEIGHTS_WORTH_THREADS
         self._threads_alone = threads() if is_large else 1
+        self._callers: set[int] = set()
         self._opening = threading.Lock()
         self._sessions: dict[int, Any] = {}
         self._session(self._threads_alone)
@@ -47,7 +48,12 @@ class OnnxEngine:
         return OnnxEngine, (self._path, self._weights, self._graph)
 
     def run(self, batch: Batch, outputs: Sequence[str], alone: bool = False) -> list[np.ndarray]:
-        return self._session(self._threads_alone if alone else 1).run(list(outputs), batch)
+        thread_count = self._threads_alone if alone and not self._callers else 1
+        self._callers.add(threading.get_ident())
+        try:
+            return self._session(thread_count).run(list(outputs), batch)
+        finally:
+            self._callers.discard(threading.get_ident())
 
     def _session(self, thread_count: int) -> Any:
         with self._opening:
