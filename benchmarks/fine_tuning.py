@@ -33,8 +33,6 @@ def main(path: str) -> None:
         print(f"fine-tuned in {time.monotonic() - started:.0f} s")
         tuned = Reader.load(best)
         print("after:", evaluate(tuned, test))
-    longer = Reader.load(max_ans_len=tuned.predictor.reading.max_ans_len)
-    print("before, with the fine-tuned model's max_ans_len:", evaluate(longer, test))
 
 
 if __name__ == "__main__":
