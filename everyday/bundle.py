@@ -27,7 +27,7 @@ from gebidaf.vectors.vocabulary import Vocabulary
 HELD_OUT = Path(__file__).parent / "held_out"
 STAGING = Staging(excerpt_len=120, fast_weight=0.35, sure_score=0.95)
 _SQUAD_QUESTIONS = 1200
-_ANSWERABLE_ABSTENTIONS = 0.06
+_ANSWERABLE_ABSTENTIONS = 0.05
 
 
 def halves(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:

@@ -20,6 +20,8 @@ from gebidaf.inference.reader import Reader, check_question, check_request
 logger = logging.getLogger(__name__)
 
 _STANDARD_INPUT = "-"
+_LEAST_SHOWN = 0.005
+"""A further answer with less would be printed with a score of 0.00."""
 
 
 def answer_questions(command: Command, given: dict[str, Any]) -> None:
@@ -44,7 +46,9 @@ def answer_questions(command: Command, given: dict[str, Any]) -> None:
             reply: dict[str, Any] = {"question": question, "answers": list(map(vars, answers))}
             print(json.dumps(reply | {"closest": vars(closest[0])} if closest else reply))
         else:
-            _print_answers(answers, closest, collection)
+            least = _LEAST_SHOWN if min_score is None else 0
+            shown = answers[:1] + [one for one in answers[1:] if one.score >= least]
+            _print_answers(shown, closest, collection)
         sys.stdout.flush()
 
 
