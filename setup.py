@@ -49,7 +49,7 @@ setup(
         "striprtf>=0.0.26",
         "tensorboard>=2.21",
         f"tensorflow{TENSORFLOW}",
-        "tokenizers>=0.21",
+        "tokenizers>=0.21,<1",  # Version 1 cannot build a tokenizer from older models' files.
         "tqdm>=4.66",
     ],
     extras_require={

@@ -18,7 +18,7 @@ def speed_against_f1(readers: Mapping[str, Sequence[float]], path: Path) -> None
     for index, axes in enumerate(figure.subplots(1, 2, sharey=True)):
         for (name, (speed, *f1)), marker in zip(readers.items(), "osD^v", strict=False):
             colour = "#1f5fbf" if name.startswith("bundled") else "#888888"
-            axes.scatter(speed, f1[index], 55, colour, marker, label=name)
+            axes.scatter(speed, f1[index], s=55, c=colour, marker=marker, label=name)
         axes.set(xscale="log", title=f"F1 on {_SETS[index]}", xlabel="questions per second")
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.spines[["top", "right"]].set_visible(False)

@@ -37,9 +37,7 @@ class WordTable:
     def _tokenizer(self) -> Any:
         from tokenizers import Tokenizer
 
-        tokenizer: Any = Tokenizer.from_str(self.index)
-        # tokenizers 1 encodes only once compiled; transformers still holds users to version 0.
-        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        return Tokenizer.from_str(self.index)
 
     @cached_property
     def _encode(self) -> Callable[[str], tuple[int, ...]]:
