@@ -125,9 +125,8 @@ def parse(
         raise InputError(f"unexpected argument {stray[0]!r}; flags look like --mode=train")
     given: dict[str, Any] = {name: values[name].value for name in values if values[name].present}
     for name, value in given.items():
-        if name.endswith(("_path", "_dir")) and isinstance(
-            value, str
-        ):  # a shell leaves the tilde of --flag=~/x alone
+        # A shell leaves the tilde of --flag=~/x alone.
+        if name.endswith(("_path", "_dir")) and isinstance(value, str):
             given[name] = os.path.expanduser(value)
     if "gpu" in given:
         if given["gpu"] not in ("", "-1"):
